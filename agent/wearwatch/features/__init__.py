@@ -1,0 +1,1 @@
+"""Numpy functions over batches, shared by the agent and by training."""

@@ -1,0 +1,1 @@
+"""Payload bytes -> validated frames."""

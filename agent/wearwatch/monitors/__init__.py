@@ -1,0 +1,1 @@
+"""The three monitors, behind the one protocol in `protocol.py`."""

@@ -1,0 +1,1 @@
+"""The desk-side commands. The service never imports them."""
