@@ -1,0 +1,1 @@
+"""Bearings: damage onset from vibration, then remaining life."""
