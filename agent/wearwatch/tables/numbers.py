@@ -1,0 +1,66 @@
+"""A column of text as numbers, whichever decimal mark and thousands separator it uses."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from wearwatch.errors import WearwatchError, quote
+
+MISSING = r"(?i:|-+|–|—|\?|n/?a|<na>|[+-]?nan|nat|null|none|[+-]?inf(?:inity)?|#n/a|#[a-z/0]+[!?])"
+_MINUS = "−"
+_SPACES = " '’\u00a0\u202f\u2009"
+_EXPONENT = "(?:[eE][+-]?[0-9]+)?"
+
+
+def _spelling(mark: str, other: str) -> str:
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}{_SPACES}][0-9]{{3}})+)"
+    return f"[+{_MINUS}-]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}"
+
+
+_SPELLINGS = {"point": _spelling(".", ","), "comma": _spelling(",", ".")}
+NUMBER = f"(?:{_SPELLINGS['point']}|{_SPELLINGS['comma']})"
+_EITHER_WAY = f"[+{_MINUS}-]?[1-9][0-9]{{0,2}}[.,][0-9]{{3}}"
+_GLANCE = 100  # rows that nearly always settle the mark, and save reading a long column for it
+
+
+class CellError(WearwatchError):
+    """Names the first of some cells by its line and value. The table adds the file and column."""
+
+    def __init__(self, cells: "pd.Series[str]", problem: str) -> None:
+        super().__init__(f"{quote(cells.iloc[0])} {problem}")
+        self.line = int(cells.index[0])
+
+
+def decimal_mark(cells: "pd.Series[str]") -> str | None:
+    """The mark that the cells prove: "12,5" and "1.234,5" do, while "12" and "1.234" do not."""
+    for part in (cells.iloc[:_GLANCE], cells):
+        point, comma = (int(part.str.fullmatch(spelling).sum()) for spelling in _SPELLINGS.values())
+        if point != comma:
+            return "point" if point > comma else "comma"
+    return None
+
+
+def ambiguous(cells: "pd.Series[str]") -> "pd.Series[str]":
+    """The cells, such as "1.234", whose value depends on the mark."""
+    return cells[cells.str.fullmatch(_EITHER_WAY)]
+
+
+def parse_numbers(cells: "pd.Series[str]", mark: str) -> NDArray[np.float64]:
+    """Finite numbers, with NaN for an empty cell, "n/a", a spreadsheet error and the like."""
+    if mark == "point":
+        try:
+            return _cast(cells)
+        except ValueError:
+            pass  # some cell is more than a plain number
+    readable = cells.str.fullmatch(_SPELLINGS[mark])
+    others = cells[~readable]
+    wrong = others[~others.str.fullmatch(MISSING)]
+    if len(wrong):
+        raise CellError(wrong, f"is not a number with a decimal {mark}; correct it, or empty the cell")
+    plain = cells.where(readable, "nan").str.replace(f"[{',' if mark == 'point' else '.'}{_SPACES}]", "", regex=True)
+    return _cast(plain.str.replace(",", ".").str.replace(_MINUS, "-"))
+
+
+def _cast(cells: "pd.Series[str]") -> NDArray[np.float64]:
+    values = cells.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
+    return np.where(np.isfinite(values), values, np.nan)

@@ -1,0 +1,97 @@
+"""A table whose columns are read only when asked for, so that a doubt about one that nobody needs stops nothing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from wearwatch.errors import WearwatchError, quote
+from wearwatch.tables.dates import CLOCK, DATE, parse_dates
+from wearwatch.tables.files import read_cells
+from wearwatch.tables.names import find_column
+from wearwatch.tables.numbers import MISSING, NUMBER, CellError, ambiguous, decimal_mark, parse_numbers
+from wearwatch.tools.table_options import TableOptions
+
+Kind = Literal["number", "date", "clock", "text", "empty"]
+_SPELLINGS: dict[Kind, str] = {"number": NUMBER, "date": DATE, "clock": CLOCK}
+_SAMPLE = 500  # cells, spread over a column, that decide its kind
+
+
+class Table:
+    """The cells of one file. `cells` holds them as text, indexed by line number."""
+
+    def __init__(self, path: Path, options: TableOptions | None = None) -> None:
+        self.path = path
+        self.options = options or TableOptions()
+        self.cells, self.has_header, self._point_is_usual = read_cells(path, self.options)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.cells.columns)
+
+    def find(self, name: str) -> str:
+        try:
+            return find_column(self.cells, name)
+        except WearwatchError as error:
+            raise WearwatchError(f"{self.path}: {error}") from None
+
+    def kind(self, column: str) -> Kind:
+        """What most of a column's cells are."""
+        cells = self.cells[column]
+        for part in (cells.iloc[:: 1 + len(cells) // _SAMPLE], cells):
+            present = part[~part.str.fullmatch(MISSING)]
+            if len(present):
+                fitting = (kind for kind, form in _SPELLINGS.items() if present.str.fullmatch(form).mean() >= 0.5)
+                return next(fitting, "text")
+        return "empty"
+
+    def numbers(self, column: str) -> NDArray[np.float64]:
+        """(rows,) Finite, or NaN for missing."""
+        cells = self.cells[column]
+        with self.locating(column):
+            return parse_numbers(cells, self.options.decimal or decimal_mark(cells) or self._borrow_mark(cells))
+
+    def dates(self, column: str) -> "pd.Series[pd.Timestamp]":
+        with self.locating(column):
+            return parse_dates(self.cells[column], self.options.date_order)
+
+    @contextmanager
+    def locating(self, column: str) -> Iterator[None]:
+        """Say where a CellError is."""
+        try:
+            yield
+        except CellError as error:
+            raise WearwatchError(f"{self.path}, line {error.line}, column {quote(column)}: {error}") from None
+
+    def _borrow_mark(self, cells: "pd.Series[str]") -> str:
+        """The decimal mark for a column that does not prove its own."""
+        doubtful = ambiguous(cells)
+        if doubtful.empty:
+            return "point"
+        if len(self._proven_marks) == 1:
+            return next(iter(self._proven_marks))
+        if self._point_is_usual and not self._proven_marks and not doubtful.str.contains(",").any():
+            return "point"
+        raise CellError(doubtful, "could have decimals or thousands; add --decimal point or --decimal comma")
+
+    @cached_property
+    def _proven_marks(self) -> set[str]:
+        return {mark for column in self.columns if (mark := decimal_mark(self.cells[column]))}
+
+
+def read_table(path: Path, options: TableOptions | None = None) -> pd.DataFrame:
+    """Read every column: numbers as floats, dates as UTC times, the rest as text. With no header, they are c1 to cN."""
+    table = Table(path, options)
+
+    def read(column: str) -> object:
+        kind = table.kind(column)
+        if kind in ("number", "empty"):
+            return table.numbers(column)
+        return table.dates(column) if kind == "date" else table.cells[column]
+
+    return pd.DataFrame({column: read(column) for column in table.columns}, table.cells.index).reset_index(drop=True)
