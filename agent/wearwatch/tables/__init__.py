@@ -1,7 +1,7 @@
 """The one table reader: CSV, TSV, whitespace-separated text, gzip, Parquet and xlsx, as people save them.
 
 `files` turns a file into cells of text, with `layout` to find the table among titles and totals. `numbers` and `dates`
-read one column's spelling. `Table` joins them, and `roles` works out which columns hold the unit and the time.
+read one column's spelling. `Table` joins them. `clock`, `roles` and `known` work out what each column is for.
 """
 
 from wearwatch.tables.names import find_column

@@ -40,6 +40,10 @@ class Table:
         except WearwatchError as error:
             raise WearwatchError(f"{self.path}: {error}") from None
 
+    def find_all(self, names: str) -> list[str]:
+        """The columns in a list such as "date,time". A column's own name may hold a comma."""
+        return [self.find(name.strip()) for name in ([names] if names in self.cells else names.split(","))]
+
     def kind(self, column: str) -> Kind:
         """What most of a column's cells are."""
         cells = self.cells[column]

@@ -1,6 +1,7 @@
 """Outside text and numbers, made fit for a page, a plot or a terminal."""
 
 import math
+import sys
 
 
 def printable(text: object, limit: int | None = None) -> str:
@@ -26,3 +27,8 @@ def figure(value: float | None) -> str:
     if value is None or not math.isfinite(value):
         return "–"
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def note(text: str) -> None:
+    """Tell the user of a choice made for them, beside the command's output."""
+    print(printable(text), file=sys.stderr)

@@ -32,7 +32,7 @@ class TableOptions:
 
 def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading tables", "Each is needed only where the table leaves doubt.")
-    group.add_argument("--unit", metavar="COL", help="the column that says which machine a row is about")
+    group.add_argument("--unit", metavar="COL", help='the column that names the machine; COL,COL for two; or "file"')
     group.add_argument(
         "--time", metavar="COL", help='the column of cycles, hours or dates; DATE,TIME for two; or "row"'
     )
