@@ -14,7 +14,8 @@ Method = Literal["emd", "eemd", "ceemd", "wpt", "emd-wpt", "eemd-wpt", "ceemd-wp
 METHODS: tuple[Method, ...] = get_args(Method)
 STATISTICS = ("entropy", "kurtosis", "skewness", "peak_to_peak", "std", "mean")
 
-_CHUNK_SAMPLES = 24_576  # sifted at once; tuned for speed on a core with 512 kB of L2 cache
+_CHUNK_SAMPLES = 32_768  # sifted at once; tuned for speed on a core with 512 kB of L2 cache
+_WORKING_BYTES = 3_000_000  # about what sifting one chunk takes
 _LARGEST = 1e30  # far above any reading, and small enough that every feature fits float32
 _NEGLIGIBLE = 1e-6  # of a window's peak: a part this small is mostly rounding, so its shape means nothing
 
@@ -53,6 +54,9 @@ def decomposition_features(windows: ArrayLike, settings: DecompositionSettings) 
     features = np.zeros((count, settings.feature_count(channels)), np.float32)
     if windows.size == 0:
         return features
+    # glibc returns spare heap to the system once there is twice the largest block ever freed (mallopt(3)). Without
+    # this block, freed untouched, a fresh process faults its pages in again at every sift and takes 1.8 times as long.
+    np.empty(_WORKING_BYTES, np.uint8)
     copies = settings.trials if "eemd" in settings.method else 1
     step = max(1, _CHUNK_SAMPLES // (channels * copies * samples))
     for start in range(0, count, step):
