@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from wearwatch.errors import WearwatchError, quote
@@ -24,7 +25,7 @@ MAX_BYTES = 512 * 2**20
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 10_000
 _CHUNK_CELLS = 1_000_000  # pandas makes a Python string of each cell on its way to the compact form
-_TEXT = "string[pyarrow]"
+_TEXT = pd.StringDtype("pyarrow")
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|average|mean)\b:?")
 
 
@@ -172,7 +173,7 @@ def _tidy(body: pd.DataFrame, layout: Layout) -> pd.DataFrame:
         return body
     body = pd.DataFrame({column: cells.str.strip() for column, cells in body.items()})
     filled = (body != "").to_numpy(bool)
-    keep = filled.any(axis=1)
+    keep = np.asarray(filled.any(axis=1))
     if layout.names:
         named = [(column, name) for column, name in enumerate(layout.names) if name][:3]
         keep &= ~pd.concat([body[column] == name for column, name in named], axis=1).all(axis=1).to_numpy(bool)

@@ -2,8 +2,8 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Sequence
+from statistics import multimode
 from typing import NamedTuple
 
 from wearwatch.tables.dates import CLOCK, DATE
@@ -59,7 +59,7 @@ def find_layout(rows: Sequence[Row]) -> Layout:
     if not valued:
         return Layout(list(rows[filled[0]]), filled[0] + 1, len(rows[filled[0]])) if filled else Layout(None, 0, 1)
     body = valued[len(valued) // 2 :]
-    width = Counter(map(len, body)).most_common(1)[0][0]
+    width = min(multimode(map(len, body)))
     kinds = [[_kind(row, column) for row in body] for column in range(width)]
     columns = [column for column, seen in enumerate(kinds) if seen.count("value") > seen.count("word")] or [width - 1]
 
@@ -73,7 +73,7 @@ def find_layout(rows: Sequence[Row]) -> Layout:
     headers = [
         index
         for index in before
-        if any(rows[index][columns[-1] :])
+        if (sum(map(bool, rows[index])) > 1 or any(rows[index][columns[-1] :]))
         and (count(index, "word") > count(index, "value") or _kind(rows[index], columns[0]) == "word")
         and 2 * sum(map(bool, rows[index])) >= len(columns)
         and (len(rows[index]) == width or width > 1)
@@ -82,6 +82,7 @@ def find_layout(rows: Sequence[Row]) -> Layout:
     units = {index for index in headers[1:] if index - 1 in headers and _is_units(rows[index])}
     if headers:
         header = max(set(headers) - units, key=lambda index: (count(index, "word"), index))
+        header = rows.index(rows[header])  # files that were joined repeat it
         below = rows[header + 1] if header + 1 < len(rows) else []
         skip = _is_units(below) and not any(map(_VALUE.fullmatch, below))
         return Layout(list(rows[header]), header + 1 + skip, len(rows[header]))

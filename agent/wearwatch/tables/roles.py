@@ -90,6 +90,7 @@ def split_units(
     if clock is None:
         return units
     copies: NDArray[np.bool_] | None = None
+    skipped: list[int] = []
     for name, own in units.items():
         repeats = np.append(False, np.diff(clock.values[own]) == 0)
         if repeats.any():
@@ -97,10 +98,12 @@ def split_units(
             clashes = own[repeats & ~copies[own]]
             if len(clashes) > most_repeats * len(own):
                 raise _repeated_time(table, clock, int(clashes[0]), name if unit else None)
-            if len(clashes):
-                line = table.cells.index[clashes.min()]
-                note(f"{table.path}: skipped {len(clashes)} rows that repeat a time, from line {line}")
+            skipped += clashes.tolist()
             units[name] = own[~repeats]
+    if skipped:
+        note(
+            f"{table.path}: skipped {len(skipped)} rows that repeat a time, from line {table.cells.index[min(skipped)]}"
+        )
     return units
 
 
@@ -119,7 +122,7 @@ def _unit_names(table: Table, unit: Sequence[str], rows: NDArray[np.intp]) -> "p
             # A program that saves every number alike writes unit 7 as "7.0" or "7.000e+00".
             names = [name if name.isdigit() else f"{float(name.replace(',', '.')):.15g}" for name in names]
         parts.append(cells.map(dict(zip(spellings, names, strict=True))).astype(cells.dtype))
-    return parts[0].str.cat(parts[1:], sep="-") if len(parts) > 1 else parts[0]
+    return parts[0].str.cat(pd.concat(parts[1:], axis=1), sep="-") if len(parts) > 1 else parts[0]
 
 
 def _repeated_time(table: Table, clock: Clock, row: int, unit: str | None) -> WearwatchError:

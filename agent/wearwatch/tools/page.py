@@ -22,9 +22,10 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib.axes import Axes
+from matplotlib.category import StrCategoryFormatter
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.ticker import LogFormatter, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import FixedFormatter, FuncFormatter, LogFormatter, NullFormatter, StrMethodFormatter
 
 from wearwatch import __version__
 from wearwatch.errors import WearwatchError
@@ -178,10 +179,17 @@ def _cell(tag: str, value: object, number: bool) -> str:
 def _make_plain(drawing: Figure) -> None:
     for axes in drawing.axes:
         for axis in (axes.xaxis, axes.yaxis):
-            if isinstance(axis.get_major_formatter(), LogFormatter):  # it writes its powers in mathtext
+            labels = axis.get_major_formatter()
+            if isinstance(labels, LogFormatter):  # it writes its powers in mathtext
                 axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+            elif isinstance(labels, FixedFormatter | FuncFormatter | StrCategoryFormatter):  # labels given as text
+                axis.set_major_formatter(lambda value, place, labels=labels: _lines(labels(value, place)))
             if isinstance(axis.get_minor_formatter(), LogFormatter):
                 axis.set_minor_formatter(NullFormatter())
     for text in drawing.findobj(Text):
         text.set_parse_math(False)
-        text.set_text("\n".join(printable(line) for line in text.get_text().split("\n")))
+        text.set_text(_lines(text.get_text()))
+
+
+def _lines(text: object) -> str:
+    return "\n".join(printable(line) for line in str(text).split("\n"))

@@ -14,7 +14,7 @@ from wearwatch.tables.names import stem, words
 from wearwatch_training.rul.fleet import Life
 
 Series = NDArray[np.float64]
-_ONE_WAY = 0.95  # net movement over total movement; below 1, so that a few mistyped cells hide nothing
+_ONE_WAY = 0.95  # net steps over all steps; below 1, so that a few mistyped cells hide nothing
 
 
 def named_as_answer(column: str) -> bool:
@@ -46,10 +46,27 @@ def gives_away(lives: Sequence[Life], column: int) -> str | None:
 
 
 def countdown_rate(lives: Sequence[Life], column: int) -> float | None:
-    """How fast a column falls per unit of time, if it never rises."""
+    """How fast a column falls per unit of time, if it only falls."""
     tracks = [_track(life, column) for life in lives]
     rates = np.concatenate([-np.diff(values) / np.diff(time) for time, values in tracks])
-    return float(np.median(rates[rates > 0])) if (rates > 0).any() and (rates >= 0).all() else None
+    falls = _one_way([values for _, values in tracks]) and np.sign(rates).sum() > 0
+    return float(np.median(rates[rates > 0])) if falls else None
+
+
+def left_at_end(lives: Sequence[Life], column: int) -> list[float | None] | None:
+    """What a countdown shows at each life's last row: None for a life where it is empty or still at its cap."""
+    rate = countdown_rate(lives, column)
+    if rate is None:
+        return None
+    ends: list[float | None] = []
+    for life in lives:
+        time, values = _track(life, column)
+        counting = len(values) and (values[-1] <= 0 or values.max() > values[-1])
+        ends.append(max(float(values[-1] / rate - (life.time[-1] - time[-1])), 0.0) if counting else None)
+    step = np.median(np.concatenate([np.diff(life.time) for life in lives]))
+    if all(end is None or end <= 1.01 * step for end in ends):  # some count the last row as 1
+        return [None if end is None else 0.0 for end in ends]
+    return ends
 
 
 def is_partial_label(lives: Sequence[Life], column: int) -> bool:
@@ -65,7 +82,7 @@ def _track(life: Life, column: int) -> tuple[Series, Series]:
 
 
 def _one_way(tracks: Sequence[Series]) -> bool:
-    """Judged on ranks, so that one wild cell counts as little as one slightly wrong."""
+    """Steps are counted and not measured, so that one wild cell weighs as little as one slightly wrong."""
     steps = np.concatenate([np.sign(np.diff(values)) for values in tracks])
     return bool(steps.any() and abs(steps.sum()) >= _ONE_WAY * np.abs(steps).sum())
 

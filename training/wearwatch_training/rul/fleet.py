@@ -69,6 +69,4 @@ def require_failures(fleet: Fleet, minimum: int = MIN_FAILURES) -> None:
         advice = "Units that are running or were replaced do not count; if that is wrong, see --outcome and --failed"
     else:
         advice = "Add more run-to-failure histories"
-    raise WearwatchError(
-        f"too few failures to learn from: {known} of {len(fleet.lives)} units, and at least {minimum} are needed. {advice}"
-    )
+    raise WearwatchError(f"too few failed units: {known} of {len(fleet.lives)}, and {minimum} are needed. {advice}")

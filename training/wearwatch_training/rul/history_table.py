@@ -16,7 +16,7 @@ from wearwatch.tables.names import listed, match_column
 from wearwatch.tables.roles import find_unit, match_fields, split_units
 from wearwatch.tools.table_options import CYCLES, SECONDS_IN
 from wearwatch_training.rul import outcomes
-from wearwatch_training.rul.answers import countdown_rate, is_partial_label, named_as_answer
+from wearwatch_training.rul.answers import countdown_rate, is_partial_label, left_at_end, named_as_answer
 from wearwatch_training.rul.fleet import Columns, Life
 
 _HISTORY = ["unit", "asset", "ts"]  # how an export of `wearwatch history` begins
@@ -161,7 +161,7 @@ class HistoryTable:
         named = [name for name in table.columns if named_as_answer(name) and table.kind(name) == "number"]
         for column in named:
             # In a test set, a column that ends at 0 was worked out from the last row, as if that were a failure.
-            if (left := _left_at_end(self._cut([column]))) and not (is_test and set(left) == {0}):
+            if (left := left_at_end(self._cut([column]), 0)) and not (is_test and set(left) == {0}):
                 if set(left) != {0}:
                     self.notes.append(f"{table.path}: {quote(column)} gives the life left after each unit's last row")
                 return left
@@ -172,25 +172,12 @@ class HistoryTable:
             if is_partial_label(lives, index):
                 raise outcomes.ask_outcome(table, f"{quote(field)} turns to 1 in only some units", field)
             rate = countdown_rate(lives, index)
-            if rate and abs(rate - 1) < 1e-3 and set(_left_at_end(lives, index) or [0]) != {0}:
+            if rate and abs(rate - 1) < 1e-3 and set(left_at_end(lives, index) or [0]) != {0}:
                 raise outcomes.ask_outcome(table, f"{quote(field)} counts down but stops short of 0 (is it RUL?)")
         if self._clock and self._clock.dated and (current := _still_reporting(self._clock, self._units)) > 1:
             raise outcomes.ask_outcome(table, f"{current} units still report when the table ends")
         self.notes.append("each unit is taken to have failed at its last row (see --outcome and --failed)")
         return [0.0] * len(lives)
-
-
-def _left_at_end(lives: Sequence[Life], column: int = 0) -> list[float | None] | None:
-    """What a countdown shows at each life's last row; None for a life where it is empty or still at its cap."""
-    rate = countdown_rate(lives, column)
-    if rate is None:
-        return None
-    ends = np.array([life.values[-1, column] for life in lives], np.float64)
-    step = np.median(np.concatenate([np.diff(life.time) for life in lives]))
-    if (ends / rate <= 1.01 * step).all():  # some count the last row as 1
-        return [0.0] * len(lives)
-    moved = [end <= 0 or (life.values[:, column] > end).any() for life, end in zip(lives, ends, strict=True)]
-    return [max(float(end / rate), 0.0) if fell else None for end, fell in zip(ends, moved, strict=True)]
 
 
 def _still_reporting(clock: Clock, units: Mapping[str, NDArray[np.intp]]) -> int:
