@@ -11,16 +11,40 @@ from wearwatch.sections import Duration, Section
 if TYPE_CHECKING:
     from wearwatch.monitors.protocol import Monitor
 
-Degrees = Annotated[float, Field(strict=True)]
+Degrees = Annotated[float, Field(strict=True, ge=-1e6, le=1e6)]
 Limit = Degrees | dict[str, Degrees] | None
 Periods = Annotated[int, Field(strict=True, ge=1, le=500)]
+Stride = Annotated[int, Field(strict=True, ge=1, le=64)]
 
 
 class LearnerConfig(Section):
-    """The `[monitor.learner]` table."""
+    """The `[monitor.learner]` table. `wearwatch tune` chooses the first three keys; the rest switch parts off."""
 
     hidden: int = Field(4, ge=0, le=200, description="Hidden units in each network.")
-    forgetting: float = Field(0.999, ge=0.9, le=1, description="The weight a sample keeps per period.")
+    forgetting: float = Field(0.999, ge=0.9, le=1, description="The weight that a sample keeps per period.")
+    embedding: int = Field(8, ge=3, le=32, description="m: the five networks take m + 2 down to m - 2 lags.")
+    strides: tuple[Stride, Stride, Stride, Stride, Stride] = Field(
+        (1, 2, 4, 8, 16), description="Periods averaged into each lag, by network."
+    )
+    block: int = Field(16, ge=1, le=32, description="Periods between updates of the weights.")
+    ridge: float = Field(1.0, ge=0.01, le=1e6, description="Scales the prior that holds weights near zero.")
+    differences: bool = Field(True, description="Forecast the change from the last value, not the level.")
+    linear: bool = Field(True, description="Feed the lags straight to the output, beside the hidden units.")
+    autoencoders: bool = Field(True, description="Learn the hidden layer's weights; otherwise they stay random.")
+    season: bool = Field(True, description="Also feed in what the series did one cycle ago.")
+    clip: bool = Field(True, description="Limit what one step or one large error can teach.")
+    baselines: bool = Field(True, description="Add two members: the last value, and the recent slope carried on.")
+    ensemble: Literal["recent-error", "least-squares"] = Field("recent-error", description="How members are weighed.")
+
+    @model_validator(mode="after")
+    def _can_learn(self) -> Self:
+        if self.hidden == 1 or not (self.hidden or self.linear):
+            raise ValueError("hidden must be 2 or more, or 0 with `linear` on")
+        return self
+
+    @property
+    def lags(self) -> tuple[int, ...]:
+        return tuple(range(self.embedding + 2, self.embedding - 3, -1))
 
 
 class TemperatureConfig(MonitorConfig):
@@ -40,6 +64,9 @@ class TemperatureConfig(MonitorConfig):
     hysteresis: Degrees = Field(2.0, ge=0, description="How far inside its limit a value must be to clear an alarm.")
     persistence: int = Field(
         3, ge=1, le=1000, description="Forecasts in a row that raise an alarm, and values in a row that clear one."
+    )
+    limit_frames: int = Field(
+        1, ge=1, le=1000, description="Frames in a row, believed and past a limit, that raise `temperature`."
     )
     hold: Duration | None = Field(
         None, description="How long a reading stands with no new one. Default: 30 periods, less if they are long."
@@ -88,6 +115,17 @@ class TemperatureConfig(MonitorConfig):
             if any(limit is not None and not lowest < limit < highest for limit in (low, high)):
                 raise ValueError(f"a limit of {quote(channel)} is outside `valid`, so it could never alarm")
         return self
+
+    @model_validator(mode="after")
+    def _hold_fits_period(self) -> Self:
+        if not 2 * self.period <= self.hold_s <= 2000 * self.period:
+            raise ValueError("hold must be between 2 and 2,000 periods")
+        return self
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """Every field that is read, the channels first."""
+        return tuple(dict.fromkeys([*self.channels, *filter(None, [self.ambient]), *self.inputs]))
 
     def limits(self, channel: str) -> tuple[float | None, float | None, float | None]:
         """A channel's low limit, high limit and rise limit."""

@@ -1,0 +1,55 @@
+"""The recurrent hidden layer of an OR-ELM: h = tanh(layernorm(W x + V h))."""
+
+import numpy as np
+
+from wearwatch.monitors.temperature.recursive import Arrays, Floats, Indices, LeastSquares
+
+# Added to the variance in layer norm. Inputs are of order one, so a flat series lets the state die away; with the
+# customary 1e-5 it would keep itself going, and blow rounding errors up.
+_SOFTENING = np.float32(1.0)
+_FEEDBACK = np.float32(0.5)  # keeps the recurrence a contraction
+_RIDGE = 1.0
+
+
+class HiddenLayer:
+    """One layer per network. W and V are learnt by two ELM autoencoders.
+
+    Each autoencoder sends its input (x, or the previous h) through a fixed random projection and learns to rebuild
+    it by least squares. The decoder that it learns, transposed, is the layer's weight matrix.
+    """
+
+    def __init__(self, networks: int, lags: int, units: int, keep: float) -> None:
+        random = np.random.RandomState(0)  # unlike a Generator's, its stream is the same in every numpy version
+        self._projections = [
+            (random.standard_normal((networks, width, units)) / np.sqrt(width)).astype(np.float32)
+            for width in (lags, units)
+        ]
+        self._autoencoders = [
+            LeastSquares(name, projection.swapaxes(1, 2), _RIDGE, keep)
+            for name, projection in zip(("input_weights", "recurrent_weights"), self._projections, strict=True)
+        ]
+        self._mean = np.full((units, units), 1 / units, np.float32)
+        self._centre = np.eye(units, dtype=np.float32) - self._mean
+        self.initial = {"hidden": np.zeros((networks, units), np.float32)}
+        for autoencoder in self._autoencoders:
+            self.initial |= autoencoder.initial
+
+    def run(self, state: Arrays, lanes: Indices, lags: Floats, out: Floats) -> None:
+        """Fill `out` (lanes, time, networks, units) from `lags` (lanes, time, networks, lags)."""
+        driven = np.einsum("lnux,ltnx->tlnu", state["input_weights"].take(lanes, 0), lags)
+        recurrent = state["recurrent_weights"].take(lanes, 0) * _FEEDBACK
+        hidden = state["hidden"].take(lanes, 0)
+        for time, drive in enumerate(driven):
+            out[:, time] = hidden = self._activate(drive + np.einsum("lnuv,lnv->lnu", recurrent, hidden))
+        state["hidden"][lanes] = hidden
+
+    def learn(self, state: Arrays, lanes: Indices, lags: Floats, hidden: Floats) -> None:
+        """Both are (lanes, networks, time, width)."""
+        for autoencoder, projection, seen in zip(self._autoencoders, self._projections, (lags, hidden), strict=True):
+            autoencoder.learn(state, lanes, self._activate(seen @ projection), seen)
+
+    def _activate(self, drive: Floats) -> Floats:
+        centred = drive.reshape(-1, drive.shape[-1]).dot(self._centre)  # numpy's own means are slow on short axes
+        centred /= np.sqrt((centred * centred).dot(self._mean) + _SOFTENING)
+        active: Floats = np.tanh(centred).reshape(drive.shape)
+        return active

@@ -1,0 +1,145 @@
+"""Decides which of a probe's readings to believe."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+_DISCONNECTED = -127  # what DS18B20 drivers report for a probe that does not answer
+_UNUSUAL = 8  # a jump is this many times the probe's recent mean change
+_READINGS_TO_KNOW = 5  # before this many, a jump may only be a noisy probe's usual change
+_RECENT = 0.05  # the share of each new reading in the means of its change and its interval
+_FAILING = 3.5  # faults, each fading by _FAULT_KEEP a reading: four in a row, or more than one in about sixteen
+_FAULT_KEEP = 0.98
+_RECOVERY = 20  # good readings in a row
+# A reading is stuck once it has stayed the same for 30 times as long as it ever did of late, within these bounds in
+# periods. Chosen so that nine years of a coarse reaction-wheel probe, flat for up to 4,194 periods, never are.
+_STUCK_FACTOR, _STUCK_LEAST, _STUCK_MOST = 30, 120, 5000
+_FLAT_KEEP = 0.9998  # per period
+_STUCK_UNKNOWN, _CHANGES_TO_KNOW = 1000, 30  # the least, until the probe has changed often enough to show its habits
+
+
+class Rules(NamedTuple):
+    lowest: float
+    highest: float
+    jump: float
+    period_s: float
+    hold_s: float
+    stuck_after_s: float | None
+
+
+@dataclass(slots=True)
+class Probe:
+    """One field of one asset. Every attribute is a float, so that it can be kept as a row of an array.
+
+    A reading that jumps waits for the next. If that is also far from the old value, on the same side, the change is
+    real and is late by one reading; if not, the first was a glitch.
+    """
+
+    value: float = math.nan
+    """The last reading believed."""
+    believed: float = 0
+    """How many readings have been believed."""
+    believed_s: float = -math.inf
+    interval_s: float = 0
+    change: float = 0
+    usual_change: float = 0
+    doubted: float = math.nan
+    """The latest reading, if it is waiting for confirmation."""
+    doubted_s: float = 0
+    faults: float = 0
+    good: float = 0
+    failing: float = False
+    changed_s: float = 0
+    changes: float = 0
+    longest_flat: float = 0
+    """In periods."""
+    stuck: float = False
+    lost: float = False
+    """It fell silent while its asset went on sending."""
+    sampled: float = math.nan
+    """The value at the end of the last period; NaN if the series has broken off since."""
+    unbroken: float = 0
+    """Periods sampled since the series last broke off."""
+    periods: float = 0
+    """Periods sampled in all."""
+
+    def read(self, reading: float, clock_s: float, rules: Rules) -> None:
+        """Take a frame's reading, which is NaN if the frame has none for this probe."""
+        waiting = self.doubted == self.doubted
+        if reading != reading:
+            # A probe that reports on change confirms a jump by saying no more.
+            if waiting and clock_s - self.doubted_s > 3 * max(rules.period_s, self.interval_s):
+                self._believe(self.doubted, self.doubted_s, rules)
+            return
+        if not rules.lowest <= reading <= rules.highest or reading == _DISCONNECTED:
+            self.doubted = math.nan
+            self._fault()
+            return
+        change = reading - self.value
+        size = abs(change)
+        jumped = size > rules.jump and size > _UNUSUAL * self.usual_change and size > 2 * abs(self.change)
+        if waiting:
+            doubted_change = self.doubted - self.value
+            if change * doubted_change > 0 and (jumped or size > abs(doubted_change) / 2):
+                if self.believed == 1:  # the glitch was the first reading, so there was no change to learn from
+                    self.sampled, self.value = math.nan, self.doubted
+                jumped = False
+            elif self.believed >= _READINGS_TO_KNOW:
+                self._fault()
+        if jumped:
+            self.doubted, self.doubted_s = reading, clock_s
+        else:
+            self._believe(reading, clock_s, rules)
+
+    def _fault(self) -> None:
+        self.faults += 1
+        self.good = 0
+        if self.faults >= _FAILING:
+            self.failing = True
+
+    def _believe(self, reading: float, clock_s: float, rules: Rules) -> None:
+        self.doubted = math.nan
+        self.believed += 1
+        silence_s = clock_s - self.believed_s
+        if silence_s > rules.hold_s:
+            self.sampled, self.lost = math.nan, False
+            self.changed_s = self.changed_s + silence_s if self.believed > 1 else clock_s
+        if self.believed > 1:
+            gain = _RECENT if self.believed > 20 else 1 / (self.believed - 1)
+            self.change = reading - self.value
+            size = abs(self.change)
+            if size > rules.jump:  # one step must not make the next glitch look usual
+                size = min(size, max(rules.jump, _UNUSUAL * self.usual_change))
+            self.usual_change += gain * (size - self.usual_change)
+            self.interval_s += gain * (min(silence_s, rules.hold_s) - self.interval_s)
+            self._watch_flat((clock_s - self.changed_s) / rules.period_s, clock_s, rules)
+        self.value, self.believed_s = reading, clock_s
+        if self.faults:
+            self.faults *= _FAULT_KEEP
+            self.good += 1
+            if self.good >= _RECOVERY and (self.failing or self.faults < 0.1):
+                self.faults = self.failing = False
+
+    def _watch_flat(self, flat: float, clock_s: float, rules: Rules) -> None:
+        if self.change:
+            self.longest_flat = max(flat, self.longest_flat * _FLAT_KEEP**flat)
+            self.changes += 1
+            self.changed_s, self.stuck = clock_s, False
+        elif rules.stuck_after_s is not None:
+            self.stuck = flat * rules.period_s > rules.stuck_after_s
+        else:
+            least = _STUCK_LEAST if self.changes >= _CHANGES_TO_KNOW else _STUCK_UNKNOWN
+            self.stuck = flat > least and flat > min(_STUCK_FACTOR * self.longest_flat, _STUCK_MOST)
+
+    def sample(self, periods: int, held: float) -> list[float]:
+        """The change in each period that has just closed. Until this frame, the value was `held`."""
+        if self.sampled != self.sampled:
+            changes, self.unbroken = [0.0], 0
+        elif periods == 1:
+            changes = [self.value - self.sampled]
+        else:
+            changes = [held - self.sampled, *[0.0] * (periods - 2), self.value - held]
+        self.sampled = self.value
+        self.unbroken += len(changes)
+        self.periods += len(changes)
+        return changes

@@ -1,0 +1,68 @@
+"""The series that the temperature benchmarks run on, from the folder of public temperature data."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+
+from wearwatch.monitors.temperature.config import TemperatureConfig
+
+
+def config(**settings):
+    defaults = {"name": "bench", "kind": "temperature", "topic": "{asset}", "channels": ["value"]}
+    return TemperatureConfig.model_validate(defaults | settings)
+
+
+def reported(folder: Path):
+    """The eight series that are scored. Nothing was tuned on them."""
+    return {path.stem: pd.read_csv(path)["value"].to_numpy() for path in sorted(folder.glob("series/*.csv"))}
+
+
+def wheel(folder: Path):
+    return pd.read_csv(folder / "lasp_wheel_temperature_2004_2013.csv.gz", header=None)[1].to_numpy()
+
+
+def iss(folder: Path, name: str):
+    """Times in seconds and values, as they were reported: on change."""
+    hours, values = pd.read_csv(folder / "iss_cmg" / f"{name}.csv").to_numpy().T
+    return hours * 3600, values
+
+
+def held(times, values, at):
+    return values[np.maximum(np.searchsorted(times, at, side="right") - 1, 0)]
+
+
+def tuning(folder: Path):
+    """What the defaults were tuned on: other columns and rows of the same files, and four synthetic series."""
+    series = {}
+    for gyroscope in (1, 2):
+        times, values = iss(folder, f"cmg{gyroscope}_bearing_temp_hall_side")
+        series[f"hall{gyroscope}"] = held(times, values, np.arange(times[0], times[-1], 60))
+    rows = wheel(folder)
+    series |= {f"wheel{start // 1000}k": rows[start:] for start in (20_000, 300_000, 450_000)}
+    uguisu, loads = pd.read_csv(folder / "birds_uguisu.csv"), pd.read_csv(folder / "ETTh1.csv.gz")
+    series |= {
+        "battery": uguisu["Tbatt (℃)"][1:],
+        "panel1": uguisu["Tpy (°C)"],
+        "panel2": pd.read_csv(folder / "birds_nepalisat.csv")["Tmz (°C)"],
+        "water": pd.read_csv(folder / "skab_anomaly_free.csv.gz", sep=";")["Thermocouple"],
+        "motor": pd.read_csv(folder / "skab_hot_water.csv", sep=";")["Temperature"],
+        "load1": loads["HUFL"],
+        "load2": loads["LUFL"][6000:],
+        "taxi": pd.read_csv(folder / "nab_nyc_taxi.csv")["value"][:4000] / 1000,
+    }
+    return {name: np.asarray(values[:4500]) for name, values in (series | _synthetic()).items()}
+
+
+def _synthetic():
+    random, time = np.random.default_rng(0), np.arange(1500)
+    runaway = 40 + 1.5 * np.sin(time / 14.8) + 0.25 * np.maximum(time - 1380, 0) + random.normal(0, 0.05, 1500)
+    load = random.uniform(0, 30, 4000)[np.cumsum(random.random(4000) < 0.008)]
+    drift = np.cumsum(lfilter([0.01], [1, -0.99], random.normal(0, 0.15, 1500)))
+    return {
+        "runaway": np.round(runaway / 0.04) * 0.04,
+        "duty": np.round(20 + lfilter([0.025], [1, -0.975], load) + random.normal(0, 0.05, 4000), 1),
+        "walk": np.cumsum(random.normal(0, 0.1, 4000)),
+        "warm-up": np.round(100 - 40 * np.exp(-time / 150) + drift + random.normal(0, 0.03, 1500), 2),
+    }
