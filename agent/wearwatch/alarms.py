@@ -115,6 +115,10 @@ class AlarmBook:
         if alarm := self._by_asset.get((monitor, asset), {}).get((name, None)):
             self.apply(alarm, "clear", ts)
 
+    def reset(self, monitor: str, asset: str, ts: float) -> None:
+        for alarm in self.of(monitor, asset):
+            self.apply(alarm, "reset", ts)
+
     def apply(self, alarm: Alarm, event: Event, ts: float) -> bool:
         state = TRANSITIONS[alarm.state].get(event)
         unshelved = event == "reset" and alarm.shelved_until is not None

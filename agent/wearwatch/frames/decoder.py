@@ -19,7 +19,7 @@ from wearwatch.frames.values import number, samples, waveform
 from wearwatch.times import parse_time
 
 MAX_PAYLOAD_BYTES = 8 * 2**20  # three axes of 10 s at 25.6 kHz, as JSON
-MAX_RECORDS = 20_000  # in one message; Telegraf's batches hold 1,000
+MAX_RECORDS = 5000  # in one message; Telegraf's batches hold 1,000
 
 
 class Frame(NamedTuple):

@@ -17,6 +17,7 @@ class MonitorConfig(Section):
     """Each kind subclasses this in its own `config.py`, which imports neither numpy nor onnxruntime."""
 
     name: Name
+    kind: str
     topic: Annotated[str, AfterValidator(lambda text: TopicPattern(text).text)] = Field(
         description="Where frames arrive. {asset} and {field} each stand for one level; + and # are wildcards."
     )
@@ -28,7 +29,14 @@ class MonitorConfig(Section):
     @model_validator(mode="after")
     def _asset_has_a_source(self) -> Self:
         self.payload.check_against(TopicPattern(self.topic))
+        if self.payload.format == "binary" and not self.waveforms:
+            raise ValueError("binary payloads are waveforms, which only a bearing monitor with channels takes")
         return self
+
+    @property
+    def waveforms(self) -> tuple[str, ...]:
+        """The fields that hold samples rather than one number."""
+        return getattr(self, "channels", ()) if self.kind == "bearing" else ()
 
     @abstractmethod
     def build(self) -> "Monitor":

@@ -1,0 +1,22 @@
+"""Logs go to stderr: readable on a terminal, and JSON lines under a service manager."""
+
+import sys
+
+import structlog
+
+
+def configure_logs(level: str = "info") -> None:
+    terminal = sys.stderr.isatty()
+    steps: list[structlog.typing.Processor] = [
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper("%H:%M:%S" if terminal else "iso", utc=not terminal),
+        structlog.processors.format_exc_info,  # the plain traceback: the rich one shows local variables
+        structlog.dev.ConsoleRenderer(repr_native_str=True, exception_formatter=structlog.dev.plain_traceback)
+        if terminal
+        else structlog.processors.JSONRenderer(),
+    ]
+    structlog.configure(
+        processors=steps,
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+    )

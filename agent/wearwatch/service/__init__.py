@@ -1,0 +1,1 @@
+"""The loop that joins MQTT, the engine, the store and systemd."""
