@@ -1,0 +1,153 @@
+"""Remaining life after onset, for a bearing like those that the model was trained on.
+
+The networks see how fast a few features are growing, and not how high they are: bearings fail at very different levels.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wearwatch.bundle import Bundle
+from wearwatch.monitors.bearing.baseline import Deviation, push
+from wearwatch.monitors.bearing.spec import LIFE_GRAPH, LIFE_INPUTS, LIFE_STEPS, LifeSpec
+from wearwatch.monitors.protocol import Batch, Condition
+from wearwatch.monitors.state import StateTable
+from wearwatch.times import span
+
+_SPANS = np.array([1, 10], np.float32)  # in units of `trend_s`
+_NO_GROWTH = 0.1  # growth well below this is noise
+_CADENCE_STEP = 0.1  # how far one interval moves the logarithm of the cadence, so that a pause hardly does
+
+# How far outside its training data a life model is still trusted.
+_CADENCE_MARGIN = 1.5
+_LEVEL_MARGIN = math.log(1.6)
+_FEATURE_MARGIN = math.log(2.5)
+_LENGTH_MARGIN = 4
+_AGE_MARGIN = 3
+_RECOVERED = 3  # the `rul` alarm clears at this many times its limit
+
+
+class Trends:
+    """The life networks' inputs. Training runs this too."""
+
+    def __init__(self, features: list[int], trend_s: float) -> None:
+        self._features, self._trend_s = features, trend_s
+
+    def initial_state(self) -> dict[str, Any]:
+        return {
+            "averages": np.zeros(len(_SPANS), np.float32),
+            "trends": np.zeros((LIFE_INPUTS, LIFE_STEPS), np.float32),
+            "damaged_s": np.float64(0),
+            "age_s": np.float64(0),
+            "last_s": np.float64(np.nan),
+            "log_cadence": np.float32(np.nan),
+        }
+
+    def step(
+        self,
+        state: StateTable,
+        wave: Batch,
+        deviation: Deviation,
+        scored: NDArray[np.bool_],
+        damaged: NDArray[np.bool_],
+    ) -> NDArray[np.float32]:
+        """(frames, LIFE_STEPS, LIFE_INPUTS)"""
+        rows = wave.rows
+        elapsed_s = np.fmax(wave.clock_s - state["last_s"][rows], 0)
+        state["last_s"][rows] = wave.clock_s
+        interval, cadence = np.log(np.where(elapsed_s > 0, elapsed_s, np.nan)), state["log_cadence"][rows]
+        cadence = np.where(np.isnan(interval), cadence, np.fmax(interval, cadence - _CADENCE_STEP))
+        state["log_cadence"][rows] = np.fmin(cadence, state["log_cadence"][rows] + _CADENCE_STEP)
+        running_s = elapsed_s * ~deviation.stopped
+        state["age_s"][rows] += running_s
+        damaged_s = state["damaged_s"][rows] = state["damaged_s"][rows] + running_s * damaged
+
+        chosen = deviation.current.take(self._features, 2)
+        index = chosen.sum((1, 2))[:, None] / chosen[0].size
+        kept = np.exp((running_s * scored)[:, None] / (-self._trend_s * _SPANS))
+        growth = (index - state["averages"][rows]) * kept
+        state["averages"][rows] = index - growth
+        inputs = np.concatenate((np.maximum(growth, 0) / _NO_GROWTH, damaged_s[:, None] / self._trend_s), 1)
+        return push(state["trends"], rows, np.log1p(inputs), scored).transpose(0, 2, 1)
+
+
+class Life(NamedTuple):
+    rul: dict[str, Any] | None
+    reason: str | None
+
+
+class LifeEstimator:
+    def __init__(self, spec: LifeSpec, tracked: tuple[str, ...], bundle: Bundle, critical_s: float | None) -> None:
+        self.trends = Trends([1 + tracked.index(name) for name in spec.features], spec.trend_s)
+        self._session, self._spec = bundle.session(LIFE_GRAPH), spec
+        self._critical_s = critical_s or spec.critical_s
+        self._names = ("overall level", *tracked)
+        margins = np.array([_LEVEL_MARGIN] + [_FEATURE_MARGIN] * len(tracked))
+        self._lowest, self._highest = np.array(spec.baselines).T + np.outer([-1, 1], margins)
+
+    def initial_state(self) -> dict[str, Any]:
+        return self.trends.initial_state() | {"life_s": np.float32(np.nan), "final_ts": np.float64(np.nan)}
+
+    def estimate(
+        self,
+        state: StateTable,
+        wave: Batch,
+        trends: NDArray[np.float32],
+        baselines: NDArray[np.float32],
+        signals: NDArray[np.float32],
+    ) -> list[Life]:
+        """Estimate for frames after onset. `signals: (frames, 2)` has each one's sample rate and length."""
+        spec, rows = self._spec, wave.rows
+        log_life = self._session.run(None, {"trends": trends})[0]
+        bounds = np.maximum(np.exp(log_life[:, None] + (0, *spec.interval)) - spec.offset_s, 0)
+        usual = baselines.sum(1) / baselines.shape[1]
+        outside = (usual < self._lowest) | (usual > self._highest)
+        odd = np.where(outside.any(1), outside.argmax(1), -1)
+        facts = (
+            np.exp(state["log_cadence"][rows]).tolist(),
+            state["age_s"][rows].tolist(),
+            signals.tolist(),
+            odd.tolist(),
+        )
+        reasons = [self._mismatch(baselines.shape[1], *frame) for frame in zip(*facts, strict=True)]
+
+        life_s = state["life_s"][rows] = np.where([reason is None for reason in reasons], bounds[:, 0], np.nan)
+        final_ts = state["final_ts"][rows]
+        final_ts = np.where(np.isnan(final_ts) & (life_s <= self._critical_s), wave.ts, final_ts)
+        state["final_ts"][rows] = np.where(life_s > _RECOVERED * self._critical_s, np.nan, final_ts)
+        return [
+            Life(None, f"no life estimate: {reason}")
+            if reason
+            else Life({"value": value, "low": low, "high": high, "unit": "s", "at_least": False}, None)
+            for reason, (value, low, high) in zip(reasons, bounds.round(1).tolist(), strict=True)
+        ]
+
+    def _mismatch(self, axes: int, cadence_s: float, age_s: float, signal: list[float], odd: int) -> str | None:
+        spec = self._spec
+        if trained := spec.signal:
+            sample_rate, samples = signal
+            if axes != trained.axes:
+                return f"the model learnt life from {trained.axes} axes, not {axes}"
+            if not math.isclose(sample_rate, trained.sample_rate, rel_tol=0.01):
+                return f"the model learnt life at {trained.sample_rate:g} samples a second, not {sample_rate:g}"
+            if not trained.samples / _LENGTH_MARGIN <= samples <= trained.samples * _LENGTH_MARGIN:
+                return f"the model learnt life from waveforms of {trained.samples} samples, not {samples:g}"
+        if not spec.cadence_s[0] / _CADENCE_MARGIN <= cadence_s <= spec.cadence_s[1] * _CADENCE_MARGIN:
+            apart = " to ".join(dict.fromkeys(map(span, spec.cadence_s)))
+            return f"the model learnt life from frames {apart} apart, and these come at another rate"
+        if odd >= 0:
+            return f"this bearing's healthy {self._names[odd]} is unlike that of the bearings the model learnt from"
+        if age_s > _AGE_MARGIN * spec.longest_s:
+            return f"this bearing has run far longer than the {span(spec.longest_s)} that the model has seen"
+        return None
+
+    def condition(self, state: StateTable, row: int) -> Condition | None:
+        since, life_s = state["final_ts"].item(row), state["life_s"].item(row)
+        if math.isnan(since):
+            return None
+        known = not math.isnan(life_s)
+        left = f", with about {span(life_s)} left" if known else ""
+        message = f"the bearing is in its final stage{left}. Stop the machine and replace it."
+        return Condition("rul", "critical", since, round(life_s, 1) if known else None, self._critical_s, message)
