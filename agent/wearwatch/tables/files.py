@@ -184,7 +184,7 @@ def _tidy(body: pd.DataFrame, layout: Layout) -> pd.DataFrame:
             break
         keep[row] = False
     body, filled = body[keep], filled[keep]
-    if len(long := body.index[filled[:, layout.width :].any(axis=1)]):
+    if len(long := body.index[np.flatnonzero(filled[:, layout.width :].any(axis=1))]):
         raise _too_many_cells(long[0], layout)
 
     given = layout.names or [""] * layout.width

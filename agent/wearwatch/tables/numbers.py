@@ -1,5 +1,7 @@
 """A column of text as numbers, whichever decimal mark and thousands separator it uses."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -56,7 +58,8 @@ def parse_numbers(cells: "pd.Series[str]", mark: str) -> NDArray[np.float64]:
     others = cells[~readable]
     wrong = others[~others.str.fullmatch(MISSING)]
     if len(wrong):
-        raise CellError(wrong, f"is not a number with a decimal {mark}; correct it, or empty the cell")
+        spelling = f" with a decimal {mark}" if re.fullmatch(NUMBER, wrong.iloc[0]) else ""
+        raise CellError(wrong, f"is not a number{spelling}; correct it, or empty the cell")
     plain = cells.where(readable, "nan").str.replace(f"[{',' if mark == 'point' else '.'}{_SPACES}]", "", regex=True)
     return _cast(plain.str.replace(",", ".").str.replace(_MINUS, "-"))
 

@@ -16,8 +16,10 @@ from wearwatch.tables.names import key, listed, match_column
 from wearwatch.tables.numbers import CellError
 from wearwatch.tables.table import Table
 from wearwatch.tools.display import note
+from wearwatch.tools.file_names import file_stem
 from wearwatch.tools.table_options import TableOptions
 
+HISTORY_COLUMNS = ("unit", "asset", "ts")
 _UNIT_NAMES = (  # the likeliest first
     *("unit", "asset", "engine", "machine", "maquina", "maschine", "unidad", "moteur", "equipment", "device"),
     *("serial", "esn", "motor", "pump", "bearing", "sheet", ""),
@@ -33,8 +35,9 @@ def open_table(path: Path, options: TableOptions) -> Table:
     return table
 
 
-def file_stem(path: Path) -> str:
-    return Path(path.name.removesuffix(".gz").removesuffix(".GZ")).stem
+def is_history(table: Table) -> bool:
+    """Whether `wearwatch history` wrote the table."""
+    return tuple(table.columns[: len(HISTORY_COLUMNS)]) == HISTORY_COLUMNS
 
 
 def find_unit(table: Table, taken: Collection[str] = ()) -> list[str]:
@@ -117,7 +120,7 @@ def _unit_names(table: Table, unit: Sequence[str], rows: NDArray[np.intp]) -> "p
             with table.locating(column):
                 raise CellError(cells[empty], "does not say which unit the row is about; fill it in")
         spellings = list(cells.unique())
-        names = [unicodedata.normalize("NFC", spelling) for spelling in spellings]
+        names = [" ".join(unicodedata.normalize("NFKC", spelling).split()) for spelling in spellings]
         if all(re.fullmatch(r"\d{1,15}([.,]0+)?|\d\.\d+[eE]\+?0?\d", name) for name in names):
             # A program that saves every number alike writes unit 7 as "7.0" or "7.000e+00".
             names = [name if name.isdigit() else f"{float(name.replace(',', '.')):.15g}" for name in names]

@@ -18,7 +18,8 @@ from wearwatch.tables.numbers import MISSING, NUMBER, CellError, ambiguous, deci
 from wearwatch.tools.table_options import TableOptions
 
 Kind = Literal["number", "date", "clock", "text", "empty"]
-_SPELLINGS: dict[Kind, str] = {"number": NUMBER, "date": DATE, "clock": CLOCK}
+# "(1.5)" and "1.5-" count as numbers here, so that such a column is refused and not passed over as text.
+_SPELLINGS: dict[Kind, str] = {"number": f"[(]?{NUMBER}[)-]?", "date": DATE, "clock": CLOCK}
 _SAMPLE = 500  # cells, spread over a column, that decide its kind
 
 

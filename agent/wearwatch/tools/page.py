@@ -16,6 +16,7 @@ import io
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ from matplotlib.axes import Axes
 from matplotlib.category import StrCategoryFormatter
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.ticker import FixedFormatter, FuncFormatter, LogFormatter, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import FixedFormatter, Formatter, FuncFormatter, LogFormatter, NullFormatter, StrMethodFormatter
 
 from wearwatch import __version__
 from wearwatch.errors import WearwatchError
@@ -73,7 +74,7 @@ th {{ position: sticky; top: 0; background: #f3f5f7 }}
 th, td {{ padding: 5px 10px; border-bottom: 1px solid #e8ebef; text-align: left; vertical-align: top }}
 th, td {{ overflow-wrap: normal }}
 td.short {{ white-space: nowrap }}
-td.long {{ min-width: 180px; overflow-wrap: anywhere }}
+td.long {{ min-width: 150px; overflow-wrap: anywhere }}
 .number {{ text-align: right }}
 .warning {{ color: #9a6200; font-weight: 600 }}
 .critical {{ color: {RED}; font-weight: 600 }}
@@ -168,7 +169,7 @@ def _escape(value: object) -> str:
 
 
 def _cell(tag: str, value: object, number: bool) -> str:
-    classes = ["long" if len(str(value)) > 28 else "short"]
+    classes = ["long" if isinstance(value, str) and len(value) > 22 else "short"]
     if number:
         classes.append("number")
     if tag == "td" and str(value) in ("warning", "critical"):
@@ -183,12 +184,16 @@ def _make_plain(drawing: Figure) -> None:
             if isinstance(labels, LogFormatter):  # it writes its powers in mathtext
                 axis.set_major_formatter(StrMethodFormatter("{x:g}"))
             elif isinstance(labels, FixedFormatter | FuncFormatter | StrCategoryFormatter):  # labels given as text
-                axis.set_major_formatter(lambda value, place, labels=labels: _lines(labels(value, place)))
+                axis.set_major_formatter(partial(_label, labels))
             if isinstance(axis.get_minor_formatter(), LogFormatter):
                 axis.set_minor_formatter(NullFormatter())
     for text in drawing.findobj(Text):
         text.set_parse_math(False)
         text.set_text(_lines(text.get_text()))
+
+
+def _label(labels: Formatter, value: float, place: int) -> str:
+    return _lines(labels(value, place))
 
 
 def _lines(text: object) -> str:

@@ -13,13 +13,11 @@ from wearwatch.tables import Table
 from wearwatch.tables.clock import Clock, find_clock, read_clock, unknown_unit
 from wearwatch.tables.known import CMAPSS_SETTINGS, cmapss_columns
 from wearwatch.tables.names import listed, match_column
-from wearwatch.tables.roles import find_unit, match_fields, split_units
+from wearwatch.tables.roles import HISTORY_COLUMNS, find_unit, is_history, match_fields, split_units
 from wearwatch.tools.table_options import CYCLES, SECONDS_IN
 from wearwatch_training.rul import outcomes
 from wearwatch_training.rul.answers import countdown_rate, is_partial_label, left_at_end, named_as_answer
 from wearwatch_training.rul.fleet import Columns, Life
-
-_HISTORY = ["unit", "asset", "ts"]  # how an export of `wearwatch history` begins
 
 
 class HistoryTable:
@@ -40,8 +38,8 @@ class HistoryTable:
         """Every column of numbers that has no other job."""
         table, args = self.table, self._args
         skipped = self._taken | set(table.find_all(args.ignore) if args.ignore else ())
-        if table.columns[:3] == _HISTORY:
-            skipped |= set(_HISTORY)
+        if is_history(table):
+            skipped |= set(HISTORY_COLUMNS)
         kinds = {column: table.kind(column) for column in table.columns if column not in skipped}
         numeric = [column for column, kind in kinds.items() if kind == "number"]
         if others := [column for column in kinds if column not in numeric]:
@@ -75,7 +73,7 @@ class HistoryTable:
         if not table.options.time:
             if like and like.counter and (column := match_column(table.columns, like.counter)):
                 return self._with_unit(read_clock(table, column))
-            if not like and table.columns[:3] == _HISTORY and (counter := self._history_counter()):
+            if not like and is_history(table) and (counter := self._history_counter()):
                 return self._with_unit(counter)
         taken = [*self._unit, *(like.fields if like else ())]
         clock = find_clock(table, taken, dates_first=like is not None and like.counter is None)

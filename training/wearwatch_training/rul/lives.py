@@ -10,9 +10,10 @@ import numpy as np
 
 from wearwatch.errors import WearwatchError, quote
 from wearwatch.tables.names import listed, words
-from wearwatch.tables.roles import file_stem, open_table
+from wearwatch.tables.roles import open_table
 from wearwatch.tools import table_options
 from wearwatch.tools.display import note
+from wearwatch.tools.file_names import file_stem
 from wearwatch_training.rul.answers import gives_away, named_as_answer
 from wearwatch_training.rul.fleet import Columns, Fleet, Life, require_failures
 from wearwatch_training.rul.history_table import HistoryTable

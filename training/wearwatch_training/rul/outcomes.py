@@ -12,7 +12,8 @@ from wearwatch.errors import WearwatchError, quote
 from wearwatch.tables import Table
 from wearwatch.tables.names import key, listed, match_column, words
 from wearwatch.tables.numbers import CellError
-from wearwatch.tables.roles import file_stem, find_unit, split_units
+from wearwatch.tables.roles import find_unit, split_units
+from wearwatch.tools.file_names import file_stem
 from wearwatch.tools.table_options import TableOptions
 
 _FAILED = {"failed", "failure", "fail", "broken", "dead"}
