@@ -103,7 +103,7 @@ def read_clock(table: Table, *columns: str) -> Clock:
     if stated in (None, "s", "ms") and table.options.time_unit != CYCLES:
         for per_second in (1.0, 1e3, 1e6, 1e9):
             if 6e8 < np.nanmedian(values) / per_second < 5e9:  # Unix time between 1989 and 2128
-                return Clock(columns, values / per_second, "s", dated=True)
+                return Clock(columns, (values / per_second).astype(np.float64), "s", dated=True)
     return Clock(columns, values, table.options.time_unit or stated or ("s" if stem(first) == "ts" else None))
 
 

@@ -54,7 +54,7 @@ class Board:
         self.ignored = 0
         """Messages that were malformed or past a limit."""
 
-    def receive(self, topic: str, payload: bytes) -> None:
+    def receive(self, topic: str, payload: bytes | bytearray) -> None:
         """Take in one message. An empty one withdraws what was retained on its topic."""
         if not topic.startswith(self._prefix):
             return

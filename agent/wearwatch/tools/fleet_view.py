@@ -1,11 +1,14 @@
 """The fleet as a table in the terminal: live where there is one, and otherwise printed now and then."""
 
+import math
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from statistics import fmean
 
-from rich.console import Group
+from rich.console import Console, Group
+from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
@@ -13,9 +16,6 @@ from wearwatch.service.desk import Desk
 from wearwatch.times import iso
 from wearwatch.tools.display import printable
 from wearwatch.tools.fleet_board import STATES, Asset, Board
-
-if TYPE_CHECKING:
-    pass
 
 REDRAW_S = 0.5
 PRINT_EVERY_S = 10.0
@@ -26,7 +26,7 @@ _UNSURE = "magenta"
 
 
 def watch_filters(prefix: str) -> list[str]:
-    """What a Desk must subscribe to for `watch`. A broker may drop retained messages past its queue: alarms go first."""
+    """What a Desk subscribes to for `watch`. Alarms come early, since a broker may drop what overflows its queue."""
     return [f"{prefix}/{kind}/#" for kind in ("status", "alarm", "estimate", "rejected")]
 
 
@@ -152,7 +152,7 @@ def _counts(ranked: list[tuple[str, Asset]], ignored: int) -> Text:
     counts = Counter(state for state, _ in ranked)
     parts = [(f"{len(ranked):,} asset{'s' * (len(ranked) != 1)}", "")]
     parts += [(f"{counts[at]:,} {at.replace('_', ' ')}", _STYLES.get(at, _UNSURE)) for at in STATES if counts[at]]
-    return _line(*parts, *([(f"{ignored:,} bad messages", "dim")] if ignored else []))
+    return _line(*parts, *([(f"{ignored:,} bad message{'s' * (ignored > 1)}", "dim")] if ignored else []))
 
 
 def _advice(board: Board, ranked: list[tuple[str, Asset]], most: int) -> list[Text]:

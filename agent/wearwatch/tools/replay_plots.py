@@ -132,7 +132,7 @@ def _finish(axes: Axes, track: Track, quantity: Quantity, levels: list[Level]) -
     kind, channel = quantity
     scale = _scale(track, quantity)
     for name, value, severity in levels:
-        label = f"{name} {figure(value * scale)}"
+        label = f"{name} {figure(value) if scale == 1 else span(value)}"
         axes.axhline(value * scale, color=COLOURS[severity], linestyle="--", linewidth=1, label=label)
     if kind == "anomaly" or scale != 1:  # both span decades
         axes.set_yscale("symlog", linthresh=1, linscale=1)
