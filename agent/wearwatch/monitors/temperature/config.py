@@ -32,6 +32,7 @@ class LearnerConfig(Section):
     linear: bool = Field(True, description="Feed the lags straight to the output, beside the hidden units.")
     autoencoders: bool = Field(True, description="Learn the hidden layer's weights; otherwise they stay random.")
     season: bool = Field(True, description="Also feed in what the series did one cycle ago.")
+    quick_network: bool = Field(True, description="The second network forgets ten times as fast as the rest.")
     clip: bool = Field(True, description="Limit what one step or one large error can teach.")
     baselines: bool = Field(True, description="Add two members: the last value, and the recent slope carried on.")
     ensemble: Literal["recent-error", "least-squares"] = Field("recent-error", description="How members are weighed.")
@@ -75,7 +76,7 @@ class TemperatureConfig(MonitorConfig):
         None, description="How long a reading may stay exactly the same. Default: by the probe's own habits."
     )
     jump: Degrees = Field(
-        2.0, gt=0, description="A change this large, and unusual for the probe, waits for the next reading."
+        5.0, gt=0, description="A change this large, and unusual for the probe, waits for the next reading."
     )
     valid: tuple[Degrees, Degrees] | None = Field(
         None,

@@ -40,7 +40,9 @@ class Grid:
             self.due_s += periods * period_s
             return periods
 
-        interval = min((clock_s - self.last_s) / period_s, 2)
+        interval = (clock_s - self.last_s) / period_s
+        if interval > 2:  # a dropout
+            interval = 2
         self.last_s = clock_s
         self.intervals += 1
         gain = 0.1 if self.intervals > 10 else 1 / self.intervals

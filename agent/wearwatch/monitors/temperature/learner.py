@@ -27,7 +27,8 @@ _LARGEST_FEATURE = 300  # in scales; reached only just after a lively series goe
 _LARGEST_ERROR = 5  # in scales × √horizon
 _TREND = 0.85  # per period, for the member that carries the recent slope on
 _INPUT_SPANS = (2, 8, 32)  # each other input contributes its change over this many periods
-_RIDGE_LAGS, _RIDGE_HIDDEN, _RIDGE_SEASON, _RIDGE_INPUTS = 8.0, 5.0, 40.0, 1000.0
+_RIDGES = (15.0, 5.0, 40.0, 1000.0)  # 1 / P at the start, for lags, hidden units, season and other inputs
+_QUICKER = 10
 _LANES_PER_CALL = 256  # keeps the temporary arrays in the processor's cache
 
 
@@ -50,18 +51,9 @@ class Learner:
         self._mean = RunningMean(_RECENT, block)
         self._hidden = HiddenLayer(self._networks, self._lags, config.hidden, keep) if config.hidden else None
         self._season = Season(self._ahead, block, keep) if config.season else None
-        shared = [_RIDGE_SEASON] * len(horizons) * config.season + [_RIDGE_INPUTS] * len(_INPUT_SPANS) * inputs
-        ridge = config.ridge * np.array(
-            [
-                [_RIDGE_LAGS * stride] * self._lags + [_RIDGE_HIDDEN] * config.hidden + shared
-                for stride in config.strides
-            ]
-        )
-        self._width = ridge.shape[1]
         self._units = slice(self._lags, self._lags + config.hidden)
         self._read = slice(0 if config.linear else self._lags, None)
-        ridge = ridge[:, self._read]
-        self._readout = LeastSquares("readout", np.zeros((*ridge.shape, len(horizons))), ridge, keep)
+        self._readout, self._width = self._make_readout(len(horizons), inputs, keep)
         self._members = self._networks + 2 * config.baselines
         stack_keep = keep if config.ensemble == "least-squares" else None
         self._ensemble = Ensemble(self._members, horizons, depth, self._mean, stack_keep)
@@ -80,6 +72,18 @@ class Learner:
         for part in (self._hidden, self._season, self._readout, self._ensemble):
             self.initial |= part.initial if part else {}
 
+    def _make_readout(self, horizons: int, inputs: int, keep: float) -> tuple[LeastSquares, int]:
+        """The networks' output weights, and how many features each has: lags, hidden units, season, other inputs."""
+        config = self._config
+        widths = (self._lags, config.hidden, horizons * config.season, len(_INPUT_SPANS) * inputs)
+        ridge = np.tile(np.repeat(_RIDGES, widths) * config.ridge, (self._networks, 1))
+        keeps = np.full(self._networks, keep)
+        if config.quick_network:  # it is there for when the past stops repeating, so it is deaf to the season
+            keeps[1] **= _QUICKER
+            ridge[1, self._units.stop : self._units.stop + widths[2]] = 1e9
+        ridge = ridge[:, self._read]
+        return LeastSquares("readout", np.zeros((*ridge.shape, horizons)), ridge, keeps), sum(widths)
+
     def _map_window(self, horizons: tuple[int, ...]) -> Floats:
         """(span, columns) All that is linear in a lane's latest changes: lags, outcomes, the slope and the origin."""
         span, config = self._span, self._config
@@ -87,11 +91,9 @@ class Learner:
         columns = []
         for lags, stride in zip(config.lags, config.strides, strict=True):
             means = block_means(lags, stride, span)
-            if config.differences:
-                means = np.diff(means, axis=1, prepend=0)
-            else:
+            if not config.differences:  # the last value becomes the first lag
                 means = np.hstack([np.zeros((span, 1)), means[:, :-1]]) - origin
-            columns.append(np.pad(means, ((0, 0), (0, self._lags - lags))))
+            columns.append(np.pad(means / np.sqrt(stride), ((0, 0), (0, self._lags - lags))))
         slope = (1 - _TREND) * _TREND ** np.arange(span)[::-1, None]
         return np.hstack([*columns, _sums(horizons, span), slope, origin]).astype(np.float32)
 

@@ -1,8 +1,6 @@
 """The `temperature` monitor: sample the frames, forecast, then judge the limits."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -10,19 +8,17 @@ import numpy as np
 from wearwatch.frames.values import numbers
 from wearwatch.monitors.protocol import Batch, Condition, Outcome
 from wearwatch.monitors.state import StateTable
-from wearwatch.monitors.temperature.alarms import Latch, Limits
+from wearwatch.monitors.temperature.alarms import LATCHES, Latch, Limits
 from wearwatch.monitors.temperature.config import TemperatureConfig
 from wearwatch.monitors.temperature.learner import Learner
+from wearwatch.monitors.temperature.records import Records
 from wearwatch.monitors.temperature.recursive import Arrays
 from wearwatch.monitors.temperature.sampler import Reading, Sampled, Sampler
 
 _STATE_VERSION = 1  # raise it when saved state changes its meaning but not its layout
-_DECIMALS = 3
-_BOUNDS = np.array([[1.0, 0], [1, -1], [1, 1]])  # (change, half width) -> (value, low, high)
-
-Forecast = list[list[float]]
-"""Values, lows and highs, each by horizon."""
-_NO_FORECAST: Forecast = [[], [], []]
+_LEARNT_FROM = {"channels", "ambient", "inputs", "period", "horizons", "hold", "jump", "valid", "learner"}
+_RESOLUTION = 1000  # forecasts are rounded to thousandths
+_BEST_FIRST = ("ok", "learning", "stale")
 
 
 class TemperatureMonitor:
@@ -34,18 +30,25 @@ class TemperatureMonitor:
         self.step_s = config.period
         self.quiet_s = config.hold_s
         self._channels = config.channels
-        self._horizons = [(steps, _plain(steps * config.period)) for steps in config.horizons]
+        count = len(config.horizons)
+        self._horizons = [
+            (steps, _plain(steps * config.period), at, at + count, at + 2 * count)
+            for at, steps in enumerate(config.horizons)
+        ]
+        # (changes, half widths) -> (values, lows, highs). Each interval is widened by what rounding could take off.
+        self._to_bounds = np.kron([[1, 1, 1], [0, -1, 1]], np.eye(count)) * _RESOLUTION
+        self._margins = np.repeat([0.0, -1, 1], count)
         self._limits = [Limits(config, channel) for channel in config.channels]
+        self._latches = Records(Latch, LATCHES * len(config.channels))
         self._sampler = Sampler(config)
         self._learner = Learner(config.learner, config.horizons, len(config.inputs))
-        per_channel = self._learner.initial | {"latches": np.array([astuple(Latch())] * 3, np.float64)}
         self.state = StateTable(
-            **self._sampler.initial, **{name: [row] * len(config.channels) for name, row in per_channel.items()}
+            alert=np.False_,
+            latches=self._latches.initial,
+            **self._sampler.initial,
+            **{name: [lane] * len(config.channels) for name, lane in self._learner.initial.items()},
         )
-        meaning = config.model_dump_json(
-            include={"channels", "ambient", "inputs", "period", "horizons", "hold", "jump", "valid", "learner"}
-        )
-        self.fingerprint = f"{_STATE_VERSION};{meaning};{self.state.layout}"
+        self.fingerprint = f"{_STATE_VERSION};{config.model_dump_json(include=_LEARNT_FROM)};{self.state.layout}"
         self._lanes: Arrays = {}
         self._lanes_of: object = None
 
@@ -54,90 +57,71 @@ class TemperatureMonitor:
 
     def step(self, batch: Batch) -> list[Outcome]:
         sampled = self._sampler.run(self.state, batch)
-        forecasts = iter(self._forecast(sampled))
-        saved = self.state["latches"]
-        # Nearly always an asset is well inside its limits, and then its latches are neither read nor written.
-        remembered = np.count_nonzero(saved.take(batch.rows, 0), axis=(1, 2, 3)).tolist()
-        latches: dict[int, list[list[Latch]]] = {}
+        if sampled.lanes:
+            self._forecast(sampled)
+        alert = self.state["alert"].data
         outcomes = []
-        for row, ts, alert, (readings, ambient, closes, conditions) in zip(
-            batch.rows.tolist(), batch.ts.tolist(), remembered, sampled.frames, strict=True
+        for row, ts, (readings, ambient, closes, conditions) in zip(
+            batch.rows.tolist(), batch.ts.tolist(), sampled.frames, strict=True
         ):
-            ahead = [next(forecasts) if closes and reading.status == "ok" else _NO_FORECAST for reading in readings]
-            estimate = self._estimate(readings, ahead) if closes else None
-            if row not in latches and (alert or self._near_a_limit(readings, ahead, ambient)):
-                latches[row] = [[Latch(*latch) for latch in channel] for channel in saved[row].tolist()]
-            if row in latches:
-                conditions += self._judge(latches[row], ts, readings, ahead, ambient, estimate)
+            estimate = self._estimate(readings) if closes else None
+            # Nearly always an asset is inside its limits with every latch at rest, and there is nothing to judge.
+            for reading in readings:
+                if alert[row] or self._limits[reading.channel].reached(reading, ambient):
+                    conditions += self._judge(row, ts, readings, ambient, estimate)
+                    break
             outcomes.append(Outcome(estimate, conditions))
-        for row, channels in latches.items():
-            saved[row] = [[latch.row() for latch in channel] for channel in channels]
         return outcomes
 
-    def _forecast(self, sampled: Sampled) -> list[Forecast]:
-        if not sampled.lanes:
-            return []
+    def _forecast(self, sampled: Sampled) -> None:
         if self._lanes_of is not self.state["samples"]:  # the table has grown
             self._lanes_of = self.state["samples"]
             self._lanes = self._learner.lanes({name: self.state[name] for name in self._learner.initial})
         changes = np.array(sampled.changes, np.float32).reshape(len(sampled.lanes), -1)
-        issued = self._learner.run(self._lanes, np.array(sampled.lanes, np.intp), changes)
+        issued = self._learner.run(self._lanes, np.array(sampled.lanes, np.intp), changes).reshape(len(changes), -1)
         if len(sampled.forecast_from) < len(issued):
             issued = issued[sampled.forecast_from]
-        issued[:, 1] += 10**-_DECIMALS  # rounding must not narrow an interval
-        bounds = _BOUNDS @ issued + np.array(sampled.forecast_values)[:, None, None]
-        forecasts: list[Forecast] = bounds.round(_DECIMALS).tolist()
-        return forecasts
+        values = np.array([reading.value * _RESOLUTION for reading in sampled.to_forecast])
+        bounds = np.rint(issued.dot(self._to_bounds) + self._margins + values[:, None]) / _RESOLUTION
+        for reading, forecast in zip(sampled.to_forecast, bounds.tolist(), strict=True):
+            reading.forecast = forecast
 
-    def _estimate(self, readings: list[Reading], ahead: list[Forecast]) -> dict[str, Any]:
+    def _estimate(self, readings: list[Reading]) -> dict[str, Any]:
         channels: dict[str, dict[str, Any]] = {}
         estimate: dict[str, Any] = {"status": "ok", "channels": channels}
         reasons = []
-        for name, reading, forecast in zip(self._channels, readings, ahead, strict=True):
-            channels[name] = {
-                "value": reading.shown,
-                "forecast": [
-                    {"steps": steps, "in_s": in_s, "value": value, "low": low, "high": high}
-                    for (steps, in_s), value, low, high in zip(self._horizons, *forecast, strict=False)
-                ],
-            }
+        for reading in readings:
+            name, ahead = self._channels[reading.channel], reading.forecast
+            forecast = []
+            if ahead:
+                for steps, in_s, value, low, high in self._horizons:
+                    forecast.append(
+                        {"steps": steps, "in_s": in_s, "value": ahead[value], "low": ahead[low], "high": ahead[high]}
+                    )
+            channels[name] = {"value": reading.shown, "forecast": forecast}
             if reading.reason:
                 channels[name] |= {"status": reading.status, "reason": reading.reason}
                 reasons.append(f"{name}: {reading.reason}")
         if reasons:
-            estimate["status"] = min((reading.status for reading in readings), key=["ok", "learning", "stale"].index)
+            estimate["status"] = min((reading.status for reading in readings), key=_BEST_FIRST.index)
             estimate["reason"] = "; ".join(reasons)
         return estimate
 
-    def _near_a_limit(self, readings: list[Reading], ahead: list[Forecast], ambient: float) -> bool:
-        for limits, reading, forecast in zip(self._limits, readings, ahead, strict=True):
-            low, high, rise = limits.low, limits.high, limits.rise
-            for value in (reading.value, *forecast[0]):
-                if value <= low or value >= high or value - ambient >= rise:
-                    return True
-        return False
-
     def _judge(
-        self,
-        latches: list[list[Latch]],
-        ts: float,
-        readings: list[Reading],
-        ahead: list[Forecast],
-        ambient: float,
-        estimate: dict[str, Any] | None,
+        self, row: int, ts: float, readings: list[Reading], ambient: float, estimate: dict[str, Any] | None
     ) -> list[Condition]:
         """Move an asset's latches on, and add to its estimate when each channel is expected to reach a limit."""
+        saved = self.state["latches"].data
+        latches = self._latches.load(saved, row)
         conditions = []
-        for name, limits, own, reading, (forecast, _, _) in zip(
-            self._channels, self._limits, latches, readings, ahead, strict=True
-        ):
-            if not math.isnan(reading.value):
-                limits.judge_reading(own, ts, reading.value, reading.first)
-                if estimate:
-                    limits.judge_period(own, ts, reading.value, forecast, ambient)
-            if estimate and forecast and (in_s := limits.time_to_limit_s(reading.value, forecast)) is not None:
-                estimate["channels"][name]["time_to_limit_s"] = round(in_s, 1)
+        for name, limits, reading in zip(self._channels, self._limits, readings, strict=True):
+            own = latches[LATCHES * reading.channel : LATCHES * (reading.channel + 1)]
+            limits.judge(own, ts, reading, ambient, closes=estimate is not None)
             conditions += limits.conditions(own)
+            if estimate and (in_s := limits.time_to_limit_s(reading)) is not None:
+                estimate["channels"][name]["time_to_limit_s"] = in_s
+        self._latches.save(saved, row, latches)
+        self.state["alert"][row] = any(latch.active or latch.count for latch in latches)
         return conditions
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 _DISCONNECTED = -127  # what DS18B20 drivers report for a probe that does not answer
 _UNUSUAL = 8  # a jump is this many times the probe's recent mean change
 _READINGS_TO_KNOW = 5  # before this many, a jump may only be a noisy probe's usual change
+_ABRUPT = 0.4  # an unusual change of this share of `jump` is forecast from at once, but alarms only once confirmed
 _RECENT = 0.05  # the share of each new reading in the means of its change and its interval
 _FAILING = 3.5  # faults, each fading by _FAULT_KEEP a reading: four in a row, or more than one in about sixteen
 _FAULT_KEEP = 0.98
@@ -42,10 +43,13 @@ class Probe:
     believed_s: float = -math.inf
     interval_s: float = 0
     change: float = 0
+    abrupt: float = False
+    """The last change was believed, but could still be a small glitch."""
     usual_change: float = 0
     doubted: float = math.nan
     """The latest reading, if it is waiting for confirmation."""
-    doubted_s: float = 0
+    read_s: float = 0
+    """When the latest possible reading came."""
     faults: float = 0
     good: float = 0
     failing: float = False
@@ -68,8 +72,10 @@ class Probe:
         waiting = self.doubted == self.doubted
         if reading != reading:
             # A probe that reports on change confirms a jump by saying no more.
-            if waiting and clock_s - self.doubted_s > 3 * max(rules.period_s, self.interval_s):
-                self._believe(self.doubted, self.doubted_s, rules)
+            if clock_s - self.read_s > 3 * max(rules.period_s, self.interval_s):
+                self.abrupt = False
+                if waiting:
+                    self._believe(self.doubted, self.read_s, rules)
             return
         if not rules.lowest <= reading <= rules.highest or reading == _DISCONNECTED:
             self.doubted = math.nan
@@ -77,18 +83,21 @@ class Probe:
             return
         change = reading - self.value
         size = abs(change)
-        jumped = size > rules.jump and size > _UNUSUAL * self.usual_change and size > 2 * abs(self.change)
+        unusual = size > _ABRUPT * rules.jump and size > _UNUSUAL * self.usual_change and size > 2 * abs(self.change)
+        jumped = unusual and size > rules.jump
+        self.read_s = clock_s
         if waiting:
             doubted_change = self.doubted - self.value
             if change * doubted_change > 0 and (jumped or size > abs(doubted_change) / 2):
                 if self.believed == 1:  # the glitch was the first reading, so there was no change to learn from
                     self.sampled, self.value = math.nan, self.doubted
-                jumped = False
+                jumped = unusual = False
             elif self.believed >= _READINGS_TO_KNOW:
                 self._fault()
         if jumped:
-            self.doubted, self.doubted_s = reading, clock_s
+            self.doubted = reading
         else:
+            self.abrupt = unusual
             self._believe(reading, clock_s, rules)
 
     def _fault(self) -> None:
@@ -104,6 +113,7 @@ class Probe:
         if silence_s > rules.hold_s:
             self.sampled, self.lost = math.nan, False
             self.changed_s = self.changed_s + silence_s if self.believed > 1 else clock_s
+            silence_s = rules.hold_s
         if self.believed > 1:
             gain = _RECENT if self.believed > 20 else 1 / (self.believed - 1)
             self.change = reading - self.value
@@ -111,7 +121,7 @@ class Probe:
             if size > rules.jump:  # one step must not make the next glitch look usual
                 size = min(size, max(rules.jump, _UNUSUAL * self.usual_change))
             self.usual_change += gain * (size - self.usual_change)
-            self.interval_s += gain * (min(silence_s, rules.hold_s) - self.interval_s)
+            self.interval_s += gain * (silence_s - self.interval_s)
             self._watch_flat((clock_s - self.changed_s) / rules.period_s, clock_s, rules)
         self.value, self.believed_s = reading, clock_s
         if self.faults:
@@ -122,7 +132,7 @@ class Probe:
 
     def _watch_flat(self, flat: float, clock_s: float, rules: Rules) -> None:
         if self.change:
-            self.longest_flat = max(flat, self.longest_flat * _FLAT_KEEP**flat)
+            self.longest_flat = flat if flat > self.longest_flat else self.longest_flat * _FLAT_KEEP**flat
             self.changes += 1
             self.changed_s, self.stuck = clock_s, False
         elif rules.stuck_after_s is not None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.intp]
@@ -37,9 +37,10 @@ class LeastSquares:
     the prior, so P never grows past its first value however long the input is flat.
     """
 
-    def __init__(self, name: str, weights: NDArray[Any], ridge: NDArray[Any] | float, keep: float) -> None:
-        """Start at `weights` (models, features, outputs) and P = 1 / `ridge`. `keep` is λ for a whole block."""
+    def __init__(self, name: str, weights: NDArray[Any], ridge: ArrayLike, keep: ArrayLike) -> None:
+        """Start at `weights` (models, features, outputs) and P = 1 / `ridge`. `keep` is each model's λ per block."""
         self.name = name
+        keep = np.reshape(keep, (-1, 1, 1))
         self._precision = f"{name}_precision"
         prior = np.broadcast_to(ridge, weights.shape[:2])[..., None] * np.eye(weights.shape[1])
         self.initial = {name: weights.astype(np.float32), self._precision: prior.astype(np.float32)}
