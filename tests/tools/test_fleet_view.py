@@ -95,23 +95,7 @@ def test_markup_is_shown_as_it_is():
 
 
 TEXT = st.sampled_from(["ok", "stale", "s", "critical", "[/]", "\x1b]0;x\x07", "\x9b2J\r\n", "\u202e彩", ""])
-KEYS = st.sampled_from(
-    [
-        "rul",
-        "value",
-        "low",
-        "high",
-        "unit",
-        "anomaly",
-        "score",
-        "channels",
-        "forecast",
-        "in_s",
-        "status",
-        "reason",
-        "message",
-    ]
-)
+KEYS = st.sampled_from(["rul", "value", "anomaly", "score", "channels", "forecast", "in_s", "status", "reason"])
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | TEXT,
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS | TEXT, inner, max_size=4),

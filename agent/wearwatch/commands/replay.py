@@ -120,7 +120,10 @@ def _recorded(paths: list[Path], engine: "Engine", output: _Output) -> Iterator[
                 output.write(engine.flush())
                 sys.stdout.flush()
     if topic is None:
-        raise WearwatchError("no messages were read; record payloads that are not JSON with `mosquitto_sub -F %j`")
+        raise WearwatchError(
+            'no messages were read. A recording has one {"topic": ..., "payload": ...} on each line; '
+            "record payloads that are not JSON with `mosquitto_sub -F %j`"
+        )
     if not matched:
         wanted = ", ".join(quote(pattern.text, 80) for pattern in patterns)
         raise WearwatchError(

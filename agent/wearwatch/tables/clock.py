@@ -76,11 +76,14 @@ def find_clock(table: Table, taken: Collection[str], dates_first: bool) -> Clock
         found = [read_clock(table, column) for column in (dates or clocks[:1])]
     # Beside a date, "hour" and "day" are parts of it and not an age.
     found += [read_clock(table, name) for name in named if not (found and stem(name) in ("hour", "day", "minute"))]
+    if not found and (doubtful := match_column(kinds, "cycle time")) and kinds[doubtful] == "number":
+        clock = read_clock(table, doubtful)  # how long a cycle took, unless it counts from the first
+        found = [clock] if np.nanmin(clock.values) in (0, 1) and not np.nansum(clock.values % 1) else []
     if not found and (unread := [name for name, kind in kinds.items() if kind == "text" and named_as_time(name)]):
         return read_clock(table, unread[0])  # fails, naming the cell
     if dates_first:
         return min(found, key=lambda clock: (not clock.dated, clock.unit not in SECONDS_IN), default=None)
-    return min(found, key=lambda clock: (clock.unit != CYCLES, clock.dated, clock.unit is None), default=None)
+    return min(found, key=lambda clock: (clock.unit != CYCLES, clock.unit is None, clock.dated), default=None)
 
 
 def read_clock(table: Table, *columns: str) -> Clock:
@@ -93,7 +96,8 @@ def read_clock(table: Table, *columns: str) -> Clock:
             for column in columns[1:]:  # a spreadsheet gives a date alone as midnight
                 cells = (cells.str.removesuffix(" 00:00:00") + " " + table.cells[column]).str.strip()
             dates = parse_dates(cells, table.options.date_order)
-            return Clock(columns, (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(), "s", dated=True)
+            seconds = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+            return Clock(columns, np.asarray(seconds, np.float64), "s", dated=True)
         if kind == "clock":
             return Clock(columns, _time_of_day(table.cells[first]), "s")
     values = table.numbers(first)
@@ -103,7 +107,7 @@ def read_clock(table: Table, *columns: str) -> Clock:
     if stated in (None, "s", "ms") and table.options.time_unit != CYCLES:
         for per_second in (1.0, 1e3, 1e6, 1e9):
             if 6e8 < np.nanmedian(values) / per_second < 5e9:  # Unix time between 1989 and 2128
-                return Clock(columns, (values / per_second).astype(np.float64), "s", dated=True)
+                return Clock(columns, values / per_second, "s", dated=True)
     return Clock(columns, values, table.options.time_unit or stated or ("s" if stem(first) == "ts" else None))
 
 

@@ -27,6 +27,7 @@ _UNIT_NAMES = (  # the likeliest first
 _NUMBERED = "(?:id|no|nr|num|number|name)"
 # Logs repeat a few times when a clock is set back. Units that were run together repeat far more.
 _MOST_REPEATS = 0.2
+_EVEN_BY_DESIGN = 10  # so many readings are not evenly spaced by chance
 
 
 def open_table(path: Path, options: TableOptions) -> Table:
@@ -91,6 +92,8 @@ def split_units(
     order = np.lexsort((clock.values[rows] if clock else rows, codes))
     units = dict(zip(names, np.split(rows[order], np.cumsum(np.bincount(codes))[:-1]), strict=True))
     if clock is None:
+        if not table.options.time:
+            _check_row_order(table, max(units.values(), key=len))
         return units
     copies: NDArray[np.bool_] | None = None
     skipped: list[int] = []
@@ -108,6 +111,17 @@ def split_units(
             f"{table.path}: skipped {len(skipped)} rows that repeat a time, from line {table.cells.index[min(skipped)]}"
         )
     return units
+
+
+def _check_row_order(table: Table, rows: NDArray[np.intp]) -> None:
+    """Row order is not time if a column of one unit's rows is a counter that has been shuffled."""
+    for column in table.columns if len(rows) >= _EVEN_BY_DESIGN else ():
+        values = pd.to_numeric(table.cells[column].iloc[rows], errors="coerce").to_numpy(np.float64, na_value=np.nan)
+        steps, in_order = np.diff(values), np.diff(np.sort(values))
+        if in_order[0] > 0 and np.allclose(in_order, in_order[0], rtol=0.01) and steps.min() < 0 < steps.max():
+            raise WearwatchError(
+                f"{table.path}: the rows are not in order, to judge by {quote(column)}; name the time with --time COL"
+            )
 
 
 def _unit_names(table: Table, unit: Sequence[str], rows: NDArray[np.intp]) -> "pd.Series[str]":

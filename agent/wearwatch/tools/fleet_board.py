@@ -37,6 +37,7 @@ class Asset:
     status: str = "unknown"
     reading: str = ""
     danger: tuple[float, float] = (0, 0)
+    notable: float = 0.0
     ts: str = ""
     trend: deque[float] = field(default_factory=lambda: deque(maxlen=TREND_LENGTH))
     alarms: dict[str, ActiveAlarm] = field(default_factory=dict)
@@ -111,7 +112,7 @@ class Board:
         asset = self._asset(monitor, name, body)
         status = text_at(body, "status")
         asset.status = status if status in STATES[3:] else "unknown"
-        reading, trend, asset.danger = headline(body)
+        reading, trend, asset.danger, asset.notable = headline(body)
         asset.reading = reading if reading and status != "stale" else text_at(body, "reason")
         stamp = f"{text_at(body, 'ts')} {number_at(body, 'cycle')}"
         if trend is not None and stamp != asset.ts:  # an agent repeats its latest estimates when it reconnects

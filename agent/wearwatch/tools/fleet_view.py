@@ -84,8 +84,8 @@ def render(board: Board, title: str, width: int, height: int) -> Group:
     return Group(*lines, Text(), _table(ranked[:room], width), *footer)
 
 
-def sparkline(values: Sequence[float], width: int) -> str:
-    """The scale spans at least a tenth of the level, so that noise on a steady reading stays flat.
+def sparkline(values: Sequence[float], width: int, notable: float = 0) -> str:
+    """The scale spans at least `notable` and a tenth of the level, so that noise on a steady reading stays flat.
 
     >>> sparkline([80, 60, 40, 20], 8), sparkline([50.0, 50.1, 50.0], 8)
     ('█▆▃▁', '▄▅▄')
@@ -93,7 +93,7 @@ def sparkline(values: Sequence[float], width: int) -> str:
     count = min(len(values), width)
     means = [fmean(values[len(values) * at // count : len(values) * (at + 1) // count]) for at in range(count)]
     low, high = min(means, default=0), max(means, default=0)
-    scale = max(high - low, abs(high) / 10, 1e-9)
+    scale = max(high - low, abs(high) / 10, notable, 1e-9)
     return "".join(_BARS[min(7, max(0, int(4 + 8 * (mean - (low + high) / 2) / scale)))] for mean in means)
 
 
@@ -105,7 +105,12 @@ def _table(ranked: list[tuple[str, Asset]], width: int) -> Table:
             _line((asset.monitor, "dim")),
             _line((state.replace("_", " "), _STYLES.get(state, _UNSURE))),
             _line((asset.reading, "dim" if state == "offline" else "")),
-            _line((sparkline(list(asset.trend), trend_width), _STYLES.get(state, _UNSURE).removeprefix("bold "))),
+            _line(
+                (
+                    sparkline(list(asset.trend), trend_width, asset.notable),
+                    _STYLES.get(state, _UNSURE).removeprefix("bold "),
+                )
+            ),
             _alarms(asset),
         ]
         for state, asset in ranked

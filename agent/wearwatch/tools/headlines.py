@@ -12,6 +12,8 @@ class Headline(NamedTuple):
     """The number whose trend tells most."""
     danger: tuple[float, float]
     """Orders the assets of one monitor: the larger, the worse."""
+    notable: float = 0.0
+    """A change of `value` that is more than noise, whatever its level."""
 
 
 def headline(estimate: dict[str, Any]) -> Headline:
@@ -22,9 +24,11 @@ def headline(estimate: dict[str, Any]) -> Headline:
     """
     life, score = number_at(estimate.get("rul"), "value"), number_at(estimate.get("anomaly"), "score")
     if life is not None:
-        return Headline(_life(estimate["rul"], life), life if score is None else score, (1, -life))
+        return Headline(
+            _life(estimate["rul"], life), life if score is None else score, (1, -life), 0 if score is None else 1
+        )
     if score is not None:
-        return Headline(f"anomaly {score:.2f}", score, (0, score))
+        return Headline(f"anomaly {score:.2f}", score, (0, score), 1)
     channels = estimate.get("channels")
     readings = []
     for name, channel in channels.items() if isinstance(channels, dict) else ():
@@ -36,7 +40,7 @@ def headline(estimate: dict[str, Any]) -> Headline:
         return Headline("", None, (-1, 0))
     value, name, ahead, in_s = max(readings, key=lambda reading: reading[0])
     words = f"{value:.1f}°" if ahead is None or in_s is None else f"{value:.1f}° → {ahead:.1f}° in {span(in_s)}"
-    return Headline(f"{words} {name}" if len(readings) > 1 else words, value, (0, max(value, ahead or value)))
+    return Headline(f"{words} {name}" if len(readings) > 1 else words, value, (0, max(value, ahead or value)), 2)
 
 
 def _life(rul: dict[str, Any], life: float) -> str:

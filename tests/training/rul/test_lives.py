@@ -122,6 +122,17 @@ def test_an_answer_is_no_setting_either(save):
     assert (fleet.settings, fleet.sensors) == (("steady",), ("heat", "wear"))
 
 
+def test_a_load_that_decides_the_life_is_a_sensor(save):
+    table = histories([90, 95, 99, 50, 55, 59, 30, 32, 34])
+    assert "load" in fleet_of(save(table.assign(load=(table.unit - 1) // 3))).sensors
+
+
+def test_cycle_time_is_the_time_only_if_it_counts(save):
+    table = histories()
+    assert fleet_of(save(table.rename(columns={"cycle": "Cycle_Time"}))).counter == "Cycle_Time"
+    assert "cycle_time" in fleet_of(save(table.drop(columns="cycle").assign(cycle_time=table.heat))).sensors
+
+
 def test_wear_that_only_grows_is_a_sensor(save):
     table = histories()
     growth = pd.Series(np.random.default_rng(1).exponential(table.cycle / 100))
@@ -133,6 +144,7 @@ def test_wear_that_only_grows_is_a_sensor(save):
     [
         (lambda t: {"Outcome": t.unit.map({1: "Failed.", 2: "running", 3: "failed", 4: "replaced"})}, []),
         (lambda t: {"failure": ((t.unit % 2 == 1) & (left(t) == 0)).astype(float)}, []),
+        (lambda t: {"has_failed": t.unit % 2, "hours_to_failure": left(t)}, []),
         (lambda t: {"censored": t.unit % 2 == 0}, []),
         (lambda t: {"kaputt": t.unit % 2}, ["--outcome", "kaputt"]),
         (lambda t: {}, ["--failed", "1, 3"]),
@@ -162,6 +174,7 @@ def test_an_answer_column_that_stops_short_gives_the_life_left(save):
         (lambda t: t.rename(columns={"unit": "kone"}), [], "add --unit COL"),
         (lambda t: t.assign(unit=t.unit.where(t.index != 5)), [], "line 7.*which unit"),
         (lambda t: t.assign(cycle=t.cycle * 2.5).rename(columns={"cycle": "time"}), [], "add --time-unit"),
+        (lambda t: t.rename(columns={"cycle": "kierros"}).sample(frac=1, random_state=0), [], 'judge by "kierros"'),
         (lambda t: t, ["--failed", "1,9"], 'no unit "9"'),
         (lambda t: t, ["--settings", "load"], 'no column is named "load"'),
         (lambda t: t[["unit", "cycle"]].assign(y=left(t)), [], "no sensor is left"),

@@ -107,8 +107,8 @@ def _follows_total_life(known: Sequence[tuple[Life, Series, Series]]) -> bool:
     spans = ends - [life.time[0] for life, _, _ in known]
     rows = np.array([len(life.time) for life, _, _ in known], np.float64)
     for total in (ends, spans, rows):
-        # Eight units fall into order by chance once in 20,000 times.
-        in_order = len(known) >= 8 and _one_way([levels[np.argsort(total)]])
+        # Eight levels fall into order by chance once in 20,000 times.
+        in_order = len(set(levels)) >= 8 and _one_way([levels[np.argsort(total)]])
         if np.ptp(total) > 0 and (in_order or abs(np.corrcoef(levels, total)[0, 1]) > 0.999):
             return True
     return False

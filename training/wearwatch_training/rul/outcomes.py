@@ -33,6 +33,11 @@ def find_outcome(table: Table, args: argparse.Namespace) -> str | None:
             if name in _VAGUE_NAMES and _FAILED.isdisjoint(map(key, table.cells[column].unique())):
                 continue
             return column
+    for column in table.columns:  # such as "is_failed" or "Machine failure", but not "time_to_failure"
+        if key(column) not in ignored and {"failed", "failure", "censored", "outcome"} & set(words(column)):
+            said = set(map(key, table.cells[column].unique()[:20]))
+            if said <= _FAILED | _NOT_FAILED | _YES | _NO and len(said) > 1:
+                return column
     return None
 
 
@@ -76,7 +81,7 @@ def truth_beside(path: Path, given: Sequence[Path]) -> Path | None:
 
 def read_truth(path: Path, names: Sequence[str], options: TableOptions) -> list[float | None]:
     """Each unit's life after its last row: from lines of unit and life, or from line n for unit n."""
-    table = Table(path, TableOptions(decimal=options.decimal, encoding=options.encoding))
+    table = Table(path, TableOptions(time="row", decimal=options.decimal, encoding=options.encoding))
     if len(table.columns) > 2:
         raise WearwatchError(f"{path}: a truth file has a column of remaining lives, and at most a unit column too")
     unit = find_unit(table) or table.columns[:-1]
