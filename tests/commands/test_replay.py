@@ -1,7 +1,9 @@
 import gzip
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -127,3 +129,15 @@ def test_the_report_shows_the_alarms_and_names_stay_text(replay, tmp_path):
     assert page.count("<img") == 1 and "&lt;img src=x&gt;" in page and "\x1b" not in page
     assert "temperature: bearing" in page and "The first refused frames" in page
     assert "No usable frame arrived on plant/{asset}" in page
+
+
+def test_the_documented_commands_go_from_file_to_report(shared_data, tmp_path, monkeypatch, capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "files.md").read_text(encoding="utf-8")
+    blocks = dict(re.findall(r"```(toml|sh)\n(.*?)```", manual, re.DOTALL))
+    monkeypatch.chdir(tmp_path)
+    Path("tuning.toml").write_text(blocks["toml"], encoding="utf-8")
+    Path("data").symlink_to(shared_data)
+    for command in blocks["sh"].splitlines():
+        assert main(command.partition(">")[0].split()[1:]) == 0
+        assert '"wearwatch/alarm/' in capsys.readouterr().out
+    assert [Path(name).read_text(encoding="utf-8").count("<img") for name in ("cubesat.html", "pump.html")] == [4, 1]

@@ -143,6 +143,7 @@ def test_options_settle_doubts(read):
 def test_another_column_can_prove_the_decimal_mark(read):
     assert read("x;y\n1.234;0,5\n").x[0] == 1234
     assert read("x;y\n1.234;0.5\n").x[0] == 1.234
+    assert read("x;y\n1,234;1 000,000\n").x[0] == 1.234
 
 
 def test_a_doubt_in_an_unused_column_stops_nothing(tmp_path):

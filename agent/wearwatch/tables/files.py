@@ -20,7 +20,7 @@ from wearwatch.tables.layout import HEAD_ROWS, WHITESPACE, Layout, find_layout, 
 from wearwatch.tables.names import key, listed
 from wearwatch.tools.table_options import TableOptions
 
-# All of C-MAPSS is 45 MB and 7 million cells. A table at these limits needs about 3 GB of memory.
+# All of C-MAPSS is 45 MB and 7 million cells. A table at these limits needs about 4 GB of memory.
 MAX_BYTES = 512 * 2**20
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 10_000

@@ -15,7 +15,8 @@ _EXPONENT = "(?:[eE][+-]?[0-9]+)?"
 
 
 def _spelling(mark: str, other: str) -> str:
-    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}{_SPACES}][0-9]{{3}})+)"
+    groups = "|".join(f"(?:[{between}][0-9]{{3}})+" for between in (other, _SPACES))
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{groups}))"
     return f"[+{_MINUS}-]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}"
 
 
@@ -35,11 +36,15 @@ class CellError(WearwatchError):
 
 def decimal_mark(cells: "pd.Series[str]") -> str | None:
     """The mark that the cells prove: "12,5" and "1.234,5" do, while "12" and "1.234" do not."""
-    for part in (cells.iloc[:_GLANCE], cells):
-        point, comma = (int(part.str.fullmatch(spelling).sum()) for spelling in _SPELLINGS.values())
-        if point != comma:
-            return "point" if point > comma else "comma"
-    return None
+    point, comma = (count_matches(spelling, cells.iloc[:_GLANCE].tolist()) for spelling in _SPELLINGS.values())
+    if point == comma and len(cells) > _GLANCE:
+        point, comma = (int(cells.str.fullmatch(spelling).sum()) for spelling in _SPELLINGS.values())
+    return None if point == comma else "point" if point > comma else "comma"
+
+
+def count_matches(pattern: str, few: list[str]) -> int:
+    """For a few cells this beats pandas, which compiles its pattern anew at each call."""
+    return sum(map(bool, map(re.compile(pattern).fullmatch, few)))
 
 
 def ambiguous(cells: "pd.Series[str]") -> "pd.Series[str]":

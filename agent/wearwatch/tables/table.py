@@ -1,5 +1,6 @@
 """A table whose columns are read only when asked for, so that a doubt about one that nobody needs stops nothing."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -14,13 +15,13 @@ from wearwatch.errors import WearwatchError, quote
 from wearwatch.tables.dates import CLOCK, DATE, parse_dates
 from wearwatch.tables.files import read_cells
 from wearwatch.tables.names import find_column
-from wearwatch.tables.numbers import MISSING, NUMBER, CellError, ambiguous, decimal_mark, parse_numbers
+from wearwatch.tables.numbers import MISSING, NUMBER, CellError, ambiguous, count_matches, decimal_mark, parse_numbers
 from wearwatch.tools.table_options import TableOptions
 
 Kind = Literal["number", "date", "clock", "text", "empty"]
 # "(1.5)" and "1.5-" count as numbers here, so that such a column is refused and not passed over as text.
 _SPELLINGS: dict[Kind, str] = {"number": f"[(]?{NUMBER}[)-]?", "date": DATE, "clock": CLOCK}
-_SAMPLE = 500  # cells, spread over a column, that decide its kind
+_SAMPLE = 200  # cells, spread over a column, that decide its kind
 
 
 class Table:
@@ -30,6 +31,7 @@ class Table:
         self.path = path
         self.options = options or TableOptions()
         self.cells, self.has_header, self._point_is_usual = read_cells(path, self.options)
+        self._kinds: dict[str, Kind] = {}
 
     @property
     def columns(self) -> list[str]:
@@ -47,13 +49,9 @@ class Table:
 
     def kind(self, column: str) -> Kind:
         """What most of a column's cells are."""
-        cells = self.cells[column]
-        for part in (cells.iloc[:: 1 + len(cells) // _SAMPLE], cells):
-            present = part[~part.str.fullmatch(MISSING)]
-            if len(present):
-                fitting = (kind for kind, form in _SPELLINGS.items() if present.str.fullmatch(form).mean() >= 0.5)
-                return next(fitting, "text")
-        return "empty"
+        if column not in self._kinds:
+            self._kinds[column] = _kind(self.cells[column])
+        return self._kinds[column]
 
     def numbers(self, column: str) -> NDArray[np.float64]:
         """(rows,) Finite, or NaN for missing."""
@@ -87,6 +85,15 @@ class Table:
     @cached_property
     def _proven_marks(self) -> set[str]:
         return {mark for column in self.columns if (mark := decimal_mark(self.cells[column]))}
+
+
+def _kind(cells: "pd.Series[str]") -> Kind:
+    sample = [cell for cell in cells.iloc[:: 1 + len(cells) // _SAMPLE].tolist() if not re.fullmatch(MISSING, cell)]
+    sample = sample or cells[~cells.str.fullmatch(MISSING)].iloc[:_SAMPLE].tolist()
+    if not sample:
+        return "empty"
+    fitting = (kind for kind, form in _SPELLINGS.items() if 2 * count_matches(form, sample) >= len(sample))
+    return next(fitting, "text")
 
 
 def read_table(path: Path, options: TableOptions | None = None) -> pd.DataFrame:
