@@ -1,4 +1,4 @@
-"""The series that the temperature benchmarks run on, from the folder of public temperature data."""
+"""The series that the temperature benchmarks run on, from the folder of public data, and how they are scored."""
 
 from pathlib import Path
 
@@ -7,6 +7,11 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from wearwatch.monitors.temperature.config import TemperatureConfig
+from wearwatch.monitors.temperature.tuning import skill
+from wearwatch.offline import run_frames
+
+HORIZONS = (5, 10, 15, 20)
+WARM_UP = 300  # samples that are not scored
 
 
 def config(**settings):
@@ -15,7 +20,7 @@ def config(**settings):
 
 
 def reported(folder: Path):
-    """The eight series that are scored. Nothing was tuned on them."""
+    """The eight series that are scored. No setting was chosen by them."""
     return {path.stem: pd.read_csv(path)["value"].to_numpy() for path in sorted(folder.glob("series/*.csv"))}
 
 
@@ -34,18 +39,19 @@ def held(times, values, at):
 
 
 def tuning(folder: Path):
-    """What the defaults were tuned on: other columns and rows of the same files, and four synthetic series."""
+    """What the defaults were tuned on: other columns and rows of the same files, and five synthetic series."""
     series = {}
     for gyroscope in (1, 2):
         times, values = iss(folder, f"cmg{gyroscope}_bearing_temp_hall_side")
         series[f"hall{gyroscope}"] = held(times, values, np.arange(times[0], times[-1], 60))
     rows = wheel(folder)
-    series |= {f"wheel{start // 1000}k": rows[start:] for start in (20_000, 300_000, 450_000)}
+    series |= {f"wheel{start // 1000}k": rows[start:] for start in (20_000, 60_000, 200_000, 300_000, 450_000)}
     uguisu, loads = pd.read_csv(folder / "birds_uguisu.csv"), pd.read_csv(folder / "ETTh1.csv.gz")
     series |= {
         "battery": uguisu["Tbatt (℃)"][1:],
         "panel1": uguisu["Tpy (°C)"],
         "panel2": pd.read_csv(folder / "birds_nepalisat.csv")["Tmz (°C)"],
+        "panel3": uguisu["Tmx (°C)"],
         "water": pd.read_csv(folder / "skab_anomaly_free.csv.gz", sep=";")["Thermocouple"],
         "motor": pd.read_csv(folder / "skab_hot_water.csv", sep=";")["Temperature"],
         "load1": loads["HUFL"],
@@ -60,9 +66,46 @@ def _synthetic():
     runaway = 40 + 1.5 * np.sin(time / 14.8) + 0.25 * np.maximum(time - 1380, 0) + random.normal(0, 0.05, 1500)
     load = random.uniform(0, 30, 4000)[np.cumsum(random.random(4000) < 0.008)]
     drift = np.cumsum(lfilter([0.01], [1, -0.99], random.normal(0, 0.15, 1500)))
+    switched = np.repeat(np.arange(80) % 2, random.normal(70, 9, 80).astype(int))[:4000]
     return {
+        "thermostat": 60 + lfilter([0.2], [1, -0.7], switched) + lfilter([1], [1, -0.5], random.normal(0, 0.12, 4000)),
         "runaway": np.round(runaway / 0.04) * 0.04,
         "duty": np.round(20 + lfilter([0.025], [1, -0.975], load) + random.normal(0, 0.05, 4000), 1),
         "walk": np.cumsum(random.normal(0, 0.1, 4000)),
         "warm-up": np.round(100 - 40 * np.exp(-time / 150) + drift + random.normal(0, 0.03, 1500), 2),
     }
+
+
+def estimates(settings, columns):
+    """Send an evenly spaced table through the engine, and return each row's forecasts for the field "value".
+
+    The result is (rows, horizons, 3): value, low and high; NaN where the forecast was withheld.
+    """
+    rows = zip(*(np.asarray(column).tolist() for column in columns.values()), strict=True)
+    frames = (("a", dict(zip(columns, row, strict=True), ts=at * settings.period)) for at, row in enumerate(rows))
+    found = np.full((len(columns["value"]), len(settings.horizons), 3), np.nan)
+    payloads = (message.payload for message in run_frames(settings, frames) if message.kind == "estimate")
+    for row, payload in zip(found, payloads, strict=True):
+        if forecast := payload["channels"]["value"]["forecast"]:
+            row[:] = [(ahead["value"], ahead["low"], ahead["high"]) for ahead in forecast]
+    return found
+
+
+def judged(values, forecasts, start=WARM_UP):
+    """From `start` on: the last value, the forecasts and what came true. A withheld forecast repeats the last value."""
+    times = np.arange(start, len(values) - HORIZONS[-1])
+    last, made = values[times, None], forecasts[times]
+    return last, np.where(np.isnan(made), last[..., None], made), values[times[:, None] + HORIZONS]
+
+
+def score_and_coverage(values, forecasts, start=WARM_UP):
+    last, made, truth = judged(values, forecasts, start)
+    return skill(made[..., 0] - last, truth - last), np.mean((made[..., 1] <= truth) & (truth <= made[..., 2]))
+
+
+def snarimax():
+    """river's online forecaster. It is given each series less its first value."""
+    from river import linear_model, optim, preprocessing, time_series
+
+    regressor = preprocessing.StandardScaler() | linear_model.LinearRegression(optim.SGD(0.001))
+    return time_series.SNARIMAX(p=8, d=1, q=0, regressor=regressor)

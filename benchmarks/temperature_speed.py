@@ -5,14 +5,14 @@ at its list of forecasts. The monitor also checks the frame and the probe, works
 builds the estimate. The sides take turns, and each figure is the median over the rounds.
 """
 
+import gc
 import itertools
 import statistics
 import time
 
 import numpy as np
-from river import linear_model, optim, preprocessing, time_series
 
-from benchmarks.temperature_data import config
+from benchmarks.temperature_data import config, snarimax
 from wearwatch.monitors.protocol import Batch
 from wearwatch.tools.simulator import gyroscope
 
@@ -23,12 +23,6 @@ READINGS = [
     for frame in itertools.islice(gyroscope.frames(1, start=0, healthy=True), 4000)
     if frame["bearing"] > 0
 ]
-
-
-def snarimax():
-    """The settings that forecast best on the benchmark series."""
-    regressor = preprocessing.StandardScaler() | linear_model.LinearRegression(optim.SGD(0.001))
-    return time_series.SNARIMAX(p=8, d=1, q=0, regressor=regressor)
 
 
 def river_side(periods):
@@ -77,6 +71,7 @@ def main():
         "1 channel, a frame at a time": monitor_side(1, 1, 800, 1),
         "1 channel, a backlog in batches of 500 frames": monitor_side(1, 1, 2000, 500),
     }
+    gc.freeze()  # or each full collection walks all that river and pandas loaded, whichever side is running
     rounds = [[next(side) for side in sides.values()] for _ in range(ROUNDS)]
     print("| | µs per sample and channel | Speed ÷ river's |\n|---|---|---|")
     for index, name in enumerate(sides):

@@ -7,13 +7,10 @@ from dataclasses import dataclass
 from wearwatch.errors import quote
 from wearwatch.monitors.protocol import Condition, Severity
 from wearwatch.monitors.temperature.config import TemperatureConfig
+from wearwatch.monitors.temperature.probe import BELIEVABLE_LEAP
 from wearwatch.monitors.temperature.sampler import Reading
 from wearwatch.times import span
 
-# A probe's first reading has nothing to be compared with. Silence may follow it, so one that is over the high limit
-# alarms at once, unless it is over by more than this. A probe that is starting up tends to read low, so a first
-# reading under the low limit waits for the second.
-_BELIEVABLE_EXCESS = 60
 LATCHES = 3
 """Per channel: those of `temperature`, `temperature-forecast` and `temperature-rise`."""
 
@@ -78,7 +75,9 @@ class Limits:
         value, expected, persistence = reading.value, self._expected(reading), self._config.persistence
         if math.isnan(value):
             return
-        if not reading.abrupt and (not reading.first or 0 <= value - self._high <= _BELIEVABLE_EXCESS):
+        # Silence may follow a first reading, so one that is too hot alarms at once. A probe that is starting up tends
+        # to read low, so one that is too cold waits for the second.
+        if not reading.abrupt or (reading.first and 0 <= value - self._high <= BELIEVABLE_LEAP):
             self._judge(measured, ts, [value], self._low, self._high, self._config.limit_frames)
         if not closes:
             return

@@ -30,7 +30,9 @@ class LearnerConfig(Section):
     ridge: float = Field(1.0, ge=0.01, le=1e6, description="Scales the prior that holds weights near zero.")
     differences: bool = Field(True, description="Forecast the change from the last value, not the level.")
     linear: bool = Field(True, description="Feed the lags straight to the output, beside the hidden units.")
-    autoencoders: bool = Field(True, description="Learn the hidden layer's weights; otherwise they stay random.")
+    autoencode_every: int = Field(
+        4, ge=0, le=1000, description="The hidden layer learns from one block in this many; with 0 it stays random."
+    )
     season: bool = Field(True, description="Also feed in what the series did one cycle ago.")
     quick_network: bool = Field(True, description="The second network forgets ten times as fast as the rest.")
     clip: bool = Field(True, description="Limit what one step or one large error can teach.")

@@ -6,7 +6,7 @@ from wearwatch.monitors.temperature.recursive import Arrays, Floats, Indices, Le
 
 _MISS_RATE = 0.1
 _CALIBRATION_RATE = 0.008  # per forecast, on the log of the width; tuned with the learner's constants
-_WIDTH_RANGE = (0.2, 6.0)  # in recent RMS errors; the floor stops a flat run from closing the interval for good
+_WIDTH_RANGE = (0.7, 6.0)  # in recent RMS errors; the floor stops a flat run from closing the interval for good
 _LEAST_SQUARED_ERROR = np.float32(1e-10)
 
 
@@ -23,10 +23,9 @@ class Ensemble:
         """With `stack_keep`, the weights come from least squares with that forgetting instead, as in the paper."""
         count = len(horizons)
         self._mean = mean
-        self._depth = depth
-        self._horizons = np.array(horizons)
-        self._each_horizon = np.arange(count)
-        self._ones = np.ones(members, np.float32)
+        # (slots, horizons) Where a lane keeps the forecast for that horizon that comes true at that slot.
+        self._made = (np.arange(depth)[:, None] - horizons) % depth * count + np.arange(count)
+        self._ones = np.ones(members)
         self.initial = {
             "member_forecasts": np.zeros((depth, count, members), np.float32),
             "issued": np.zeros((depth, 2, count), np.float32),
@@ -39,7 +38,7 @@ class Ensemble:
             self.initial |= self._stack.initial
 
     def combine(
-        self, state: Arrays, lanes: Indices, times: Indices, forecasts: Floats, outcomes: Floats, filled: Floats
+        self, state: Arrays, lanes: Indices, slots: Indices, forecasts: Floats, outcomes: Floats, filled: Floats
     ) -> Floats:
         """Return (lanes, time, 2, horizons): the forecast change, and half its interval's width.
 
@@ -47,15 +46,14 @@ class Ensemble:
         each horizon that end now. `filled` (lanes, time, 1) is the share of a running mean's memory that is in use.
         """
         shape, column = forecasts.shape, lanes[:, None]
-        slots = times % self._depth
         state["member_forecasts"][column, slots] = forecasts
-        made = (times[..., None] - self._horizons) % self._depth
-        errors = state["member_forecasts"][column[..., None], made, self._each_horizon] - outcomes[..., None]
+        made = self._made.take(slots, 0) + (column * self._made.size)[..., None]
+        errors = state["member_forecasts"].reshape(-1, shape[3]).take(made, 0) - outcomes[..., None]
         errors = errors.reshape(*shape[:2], -1)
         squared = self._mean(state["squared_errors"], lanes, errors * errors + _LEAST_SQUARED_ERROR)
-        squared = squared.reshape(-1, shape[3])
+        squared = squared.reshape(-1, shape[3]).astype(np.float64)
 
-        weights = np.square(np.square(squared[:, :1] / squared, dtype=np.float64))
+        weights = np.square(np.square(np.reciprocal(squared)))
         total = weights.dot(self._ones)
         if self._stack is None:
             forecast = ((weights * forecasts.reshape(weights.shape)).dot(self._ones) / total).reshape(shape[:3])
@@ -73,10 +71,10 @@ class Ensemble:
         issued = state["issued"][lanes[:, None], slots]
         forecast, half_width = issued[:, :, 0], issued[:, :, 1]
         # A steep ramp in place of a step, so that rounding cannot turn a hit into a miss.
-        missed = np.clip(10 * np.abs(outcomes - forecast) / (half_width + 1e-9) - 9.5, 0, 1)
+        missed = (10 * np.abs(outcomes - forecast) / (half_width + 1e-9) - 9.5).clip(0, 1)
         surplus = ((missed - _MISS_RATE) * (half_width > 0)).sum(axis=1)
-        state["width"][lanes] = np.clip(state["width"][lanes] * np.exp(_CALIBRATION_RATE * surplus), *_WIDTH_RANGE)
+        state["width"][lanes] = (state["width"][lanes] * np.exp(_CALIBRATION_RATE * surplus)).clip(*_WIDTH_RANGE)
         if self._stack is not None:
-            forecasts = state["member_forecasts"][lanes[:, None], slots] / scales[..., None]
+            forecasts: Floats = state["member_forecasts"][lanes[:, None], slots] / scales[..., None]
             targets = (outcomes / scales).astype(np.float32)
             self._stack.learn(state, lanes, forecasts.swapaxes(1, 2), targets.swapaxes(1, 2)[..., None])

@@ -41,16 +41,16 @@ class Grid:
             return periods
 
         interval = (clock_s - self.last_s) / period_s
-        if interval > 2:  # a dropout
-            interval = 2
+        if interval > 2.0:  # a dropout
+            interval = 2.0
         self.last_s = clock_s
-        self.intervals += 1
-        gain = 0.1 if self.intervals > 10 else 1 / self.intervals
+        self.intervals += 1.0
+        gain = 0.1 if self.intervals > 10.0 else 1 / self.intervals
         self.interval += gain * (interval - self.interval)
-        self.jitter += gain * (abs(interval - 1) - self.jitter)
+        self.jitter += gain * (abs(interval - 1.0) - self.jitter)
         periods = math.floor(late + (0.5 if self.interval > _ONE_A_PERIOD else self.interval / 2.001)) + 1
         if periods <= 0:
             return 0
-        drift = late * gain / (1 + gain) if periods == 1 and self.jitter < _PUNCTUAL else 0
+        drift = late * gain / (1.0 + gain) if periods == 1 and self.jitter < _PUNCTUAL else 0
         self.due_s += (periods + drift) * period_s
         return periods

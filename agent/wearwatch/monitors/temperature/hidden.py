@@ -36,11 +36,11 @@ class HiddenLayer:
 
     def run(self, state: Arrays, lanes: Indices, lags: Floats, out: Floats) -> None:
         """Fill `out` (lanes, time, networks, units) from `lags` (lanes, time, networks, lags)."""
-        driven = np.einsum("lnux,ltnx->tlnu", state["input_weights"].take(lanes, 0), lags)
+        driven = state["input_weights"].take(lanes, 0) @ lags.swapaxes(0, 1)[..., None]
         recurrent = state["recurrent_weights"].take(lanes, 0) * _FEEDBACK
         hidden = state["hidden"].take(lanes, 0)
-        for time, drive in enumerate(driven):
-            out[:, time] = hidden = self._activate(drive + np.einsum("lnuv,lnv->lnu", recurrent, hidden))
+        for time in range(len(driven)):
+            out[:, time] = hidden = self._activate((driven[time] + recurrent @ hidden[..., None])[..., 0])
         state["hidden"][lanes] = hidden
 
     def learn(self, state: Arrays, lanes: Indices, lags: Floats, hidden: Floats) -> None:

@@ -4,7 +4,7 @@ The learner sees changes per period, never levels, and forecasts changes. A lane
 sample gets a forecast at once; the weights learn a block of samples at a time, once the longest horizon has passed
 and the outcomes are known. Within a block the weights are fixed, so a backlog is forecast a block per numpy call.
 
-The constants here and in the learner's parts were tuned on the `--tuning` series of benchmarks/temperature_data.py.
+The constants here and in the learner's parts were tuned on the `tuning` series of benchmarks/temperature_data.py.
 """
 
 from typing import Any
@@ -21,9 +21,10 @@ from wearwatch.monitors.temperature.recursive import Arrays, Floats, Indices, Le
 from wearwatch.monitors.temperature.season import Season
 
 _RECENT = 0.985  # per period, for the running means of |change| and of the members' errors
+_FILLED = (1 - _RECENT ** np.arange(1, 1200)[:, None]).astype(np.float32)  # the weight in such a mean, by its age
 _LEAST_SCALE = np.float32(1e-5)
-_LARGEST_CHANGE = 8  # in scales: the rest of a step moves the forecast, but is not taken for a trend
-_LARGEST_FEATURE = 300  # in scales; reached only just after a lively series goes flat
+_LARGEST_CHANGE = np.float32(8)  # in scales: the rest of a step moves the forecast, but is not taken for a trend
+_LARGEST_FEATURE = np.float32(300)  # in scales; reached only just after a lively series goes flat
 _LARGEST_ERROR = 5  # in scales × √horizon
 _TREND = 0.85  # per period, for the member that carries the recent slope on
 _INPUT_SPANS = (2, 8, 32)  # each other input contributes its change over this many periods
@@ -52,6 +53,7 @@ class Learner:
         self._hidden = HiddenLayer(self._networks, self._lags, config.hidden, keep) if config.hidden else None
         self._season = Season(self._ahead, block, keep) if config.season else None
         self._units = slice(self._lags, self._lags + config.hidden)
+        self._seasonal = slice(self._units.stop, self._units.stop + len(horizons) * config.season)
         self._read = slice(0 if config.linear else self._lags, None)
         self._readout, self._width = self._make_readout(len(horizons), inputs, keep)
         self._members = self._networks + 2 * config.baselines
@@ -80,7 +82,7 @@ class Learner:
         keeps = np.full(self._networks, keep)
         if config.quick_network:  # it is there for when the past stops repeating, so it is deaf to the season
             keeps[1] **= _QUICKER
-            ridge[1, self._units.stop : self._units.stop + widths[2]] = 1e9
+            ridge[1, self._seasonal] = 1e9
         ridge = ridge[:, self._read]
         return LeastSquares("readout", np.zeros((*ridge.shape, horizons)), ridge, keeps), sum(widths)
 
@@ -131,11 +133,11 @@ class Learner:
         """`changes` is (lanes, time, 1 + inputs), and runs no further than the end of each lane's block."""
         count, steps = changes.shape[:2]
         column = lanes[:, None]
-        times = state["samples"][column] + self._steps[:steps]
+        times = state["samples"].take(column) + self._steps[:steps]
         phases, slots = times % self._block, times % self._depth
-        state["samples"][lanes] = times[:, -1] + 1
+        state["samples"].put(lanes, times[:, -1] + 1)
 
-        filled = (1 - _RECENT ** (times[..., None] + 1)).astype(np.float32)
+        filled = _FILLED.take(times, axis=0, mode="clip")
         scales = self._mean(state["scale"], lanes, np.abs(changes) + _LEAST_SCALE) / filled
         state["unclipped"][column, slots] = changes[..., 0]
         if self._config.clip:
@@ -151,11 +153,11 @@ class Learner:
         features[..., : self._lags] = lags
         if self._hidden:
             self._hidden.run(state, lanes, lags, out=features[..., self._units])
-        shared = [state["season"][column, phases] / scale] if self._season else []
+        if self._season:
+            features[..., self._seasonal] = (state["season"][column, phases] / scale)[:, :, None]
         if changes.shape[2] > 1:
-            shared.append((windows[:, :, 1:] @ self._input_map / scales[..., 1:, None]).reshape(count, steps, -1))
-        if shared:
-            features[..., self._units.stop :] = np.concatenate(shared, axis=2)[:, :, None]
+            inputs = windows[:, :, 1:] @ self._input_map / scales[..., 1:, None]
+            features[..., self._seasonal.stop :] = inputs.reshape(count, steps, 1, -1)
         np.maximum(np.minimum(features, _LARGEST_FEATURE, out=features), -_LARGEST_FEATURE, out=features)
         state["features"][column, slots], state["scales"][column, slots] = features, scale
 
@@ -167,7 +169,7 @@ class Learner:
         forecasts[..., : self._networks] = outputs.transpose(0, 2, 3, 1)
         if self._config.baselines:  # the last member stays at zero, and so repeats the last value
             forecasts[..., -2] = mapped[..., -2:-1] * self._horizons
-        issued = self._ensemble.combine(state, lanes, times, forecasts, mapped[..., lag_columns:-2], filled)
+        issued = self._ensemble.combine(state, lanes, slots, forecasts, mapped[..., lag_columns:-2], filled)
 
         due = lanes[phases[:, -1] == self._block - 1]
         if len(due):
@@ -179,7 +181,8 @@ class Learner:
         column = lanes[:, None]
         changes = state["changes"][lanes, :, self._block :]
         state["changes"][lanes, :, : self._past] = changes
-        oldest_first = (state["samples"][column] + np.arange(self._depth)) % self._depth
+        samples = state["samples"][lanes]
+        oldest_first = (samples[:, None] + np.arange(self._depth)) % self._depth
         slots = oldest_first[:, : self._block]
         outcomes = (state["unclipped"][column, oldest_first] @ self._ahead).reshape(len(lanes), self._block, -1)
         scales = state["scales"][column, slots]
@@ -188,8 +191,10 @@ class Learner:
 
         self._readout.learn(state, lanes, features[..., self._read], targets[:, None], self._error_clip)
         self._ensemble.learn(state, lanes, slots, outcomes, scales)
-        if self._hidden and self._config.autoencoders:
-            self._hidden.learn(state, lanes, features[..., : self._lags], features[..., self._units])
+        if self._hidden and self._config.autoencode_every:
+            due = np.flatnonzero(samples % (self._block * self._config.autoencode_every) == 0)
+            if len(due):
+                self._hidden.learn(state, lanes[due], features[due, ..., : self._lags], features[due, ..., self._units])
         if self._season:
             self._season.learn(state, lanes, changes[:, 0])
 

@@ -81,7 +81,7 @@ class TemperatureMonitor:
         issued = self._learner.run(self._lanes, np.array(sampled.lanes, np.intp), changes).reshape(len(changes), -1)
         if len(sampled.forecast_from) < len(issued):
             issued = issued[sampled.forecast_from]
-        values = np.array([reading.value * _RESOLUTION for reading in sampled.to_forecast])
+        values = np.array([reading.value for reading in sampled.to_forecast]) * _RESOLUTION
         bounds = np.rint(issued.dot(self._to_bounds) + self._margins + values[:, None]) / _RESOLUTION
         for reading, forecast in zip(sampled.to_forecast, bounds.tolist(), strict=True):
             reading.forecast = forecast
@@ -112,7 +112,8 @@ class TemperatureMonitor:
     ) -> list[Condition]:
         """Move an asset's latches on, and add to its estimate when each channel is expected to reach a limit."""
         saved = self.state["latches"].data
-        latches = self._latches.load(saved, row)
+        first = row * LATCHES * len(readings)
+        latches = [self._latches.load(saved, first + index) for index in range(LATCHES * len(readings))]
         conditions = []
         for name, limits, reading in zip(self._channels, self._limits, readings, strict=True):
             own = latches[LATCHES * reading.channel : LATCHES * (reading.channel + 1)]
@@ -120,7 +121,8 @@ class TemperatureMonitor:
             conditions += limits.conditions(own)
             if estimate and (in_s := limits.time_to_limit_s(reading)) is not None:
                 estimate["channels"][name]["time_to_limit_s"] = in_s
-        self._latches.save(saved, row, latches)
+        for index, latch in enumerate(latches):
+            self._latches.save(saved, first + index, latch)
         self.state["alert"][row] = any(latch.active or latch.count for latch in latches)
         return conditions
 

@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
-_DISCONNECTED = -127  # what DS18B20 drivers report for a probe that does not answer
-_UNUSUAL = 8  # a jump is this many times the probe's recent mean change
+BELIEVABLE_LEAP = 60.0  # degrees: the most that is believed on one reading's word, when no other is coming
+_DISCONNECTED = -127.0  # what DS18B20 drivers report for a probe that does not answer
+_UNUSUAL = 8.0  # a jump is this many times the probe's recent mean change
 _READINGS_TO_KNOW = 5  # before this many, a jump may only be a noisy probe's usual change
 _ABRUPT = 0.4  # an unusual change of this share of `jump` is forecast from at once, but alarms only once confirmed
 _RECENT = 0.05  # the share of each new reading in the means of its change and its interval
@@ -14,12 +14,16 @@ _FAULT_KEEP = 0.98
 _RECOVERY = 20  # good readings in a row
 # A reading is stuck once it has stayed the same for 30 times as long as it ever did of late, within these bounds in
 # periods. Chosen so that nine years of a coarse reaction-wheel probe, flat for up to 4,194 periods, never are.
-_STUCK_FACTOR, _STUCK_LEAST, _STUCK_MOST = 30, 120, 5000
+_STUCK_FACTOR, _STUCK_LEAST, _STUCK_MOST = 30.0, 120.0, 5000.0
 _FLAT_KEEP = 0.9998  # per period
-_STUCK_UNKNOWN, _CHANGES_TO_KNOW = 1000, 30  # the least, until the probe has changed often enough to show its habits
+_STUCK_UNKNOWN, _CHANGES_TO_KNOW = (
+    1000.0,
+    30.0,
+)  # the least, until the probe has changed often enough to show its habits
 
 
-class Rules(NamedTuple):
+@dataclass(slots=True, frozen=True)
+class Rules:
     lowest: float
     highest: float
     jump: float
@@ -44,7 +48,7 @@ class Probe:
     interval_s: float = 0
     change: float = 0
     abrupt: float = False
-    """The last change was believed, but could still be a small glitch."""
+    """The value could still be a glitch: it is the first, or came by a small but unusual change."""
     usual_change: float = 0
     doubted: float = math.nan
     """The latest reading, if it is waiting for confirmation."""
@@ -74,11 +78,10 @@ class Probe:
             # A probe that reports on change confirms a jump by saying no more.
             if clock_s - self.read_s > 3 * max(rules.period_s, self.interval_s):
                 self.abrupt = False
-                if waiting:
+                if waiting and self.faults < 1 and abs(self.doubted - self.value) <= BELIEVABLE_LEAP:
                     self._believe(self.doubted, self.read_s, rules)
             return
         if not rules.lowest <= reading <= rules.highest or reading == _DISCONNECTED:
-            self.doubted = math.nan
             self._fault()
             return
         change = reading - self.value
@@ -97,7 +100,7 @@ class Probe:
         if jumped:
             self.doubted = reading
         else:
-            self.abrupt = unusual
+            self.abrupt = unusual or not self.believed
             self._believe(reading, clock_s, rules)
 
     def _fault(self) -> None:
@@ -108,14 +111,14 @@ class Probe:
 
     def _believe(self, reading: float, clock_s: float, rules: Rules) -> None:
         self.doubted = math.nan
-        self.believed += 1
+        self.believed += 1.0
         silence_s = clock_s - self.believed_s
         if silence_s > rules.hold_s:
             self.sampled, self.lost = math.nan, False
-            self.changed_s = self.changed_s + silence_s if self.believed > 1 else clock_s
+            self.changed_s = self.changed_s + silence_s if self.believed > 1.0 else clock_s
             silence_s = rules.hold_s
-        if self.believed > 1:
-            gain = _RECENT if self.believed > 20 else 1 / (self.believed - 1)
+        if self.believed > 1.0:
+            gain = _RECENT if self.believed > 20.0 else 1 / (self.believed - 1)
             self.change = reading - self.value
             size = abs(self.change)
             if size > rules.jump:  # one step must not make the next glitch look usual
@@ -133,7 +136,7 @@ class Probe:
     def _watch_flat(self, flat: float, clock_s: float, rules: Rules) -> None:
         if self.change:
             self.longest_flat = flat if flat > self.longest_flat else self.longest_flat * _FLAT_KEEP**flat
-            self.changes += 1
+            self.changes += 1.0
             self.changed_s, self.stuck = clock_s, False
         elif rules.stuck_after_s is not None:
             self.stuck = flat * rules.period_s > rules.stuck_after_s

@@ -1,7 +1,7 @@
 """Small records of floats, kept as the rows of a state array.
 
 The checks on one probe are a chain of branches. Plain Python runs them in a few microseconds a frame, where numpy
-would need a hundred calls a batch.
+would need a hundred calls a batch. Their constants are written as floats, since mixing in ints is slower.
 """
 
 from dataclasses import fields
@@ -24,18 +24,12 @@ class Records(Generic[Record]):
         self._kind = kind
         self._values = attrgetter(*(field.name for field in fields(kind)))
         self.initial = np.array([self._values(kind())] * count, np.float64)
-        self._layout = Struct(f"{self.initial.shape[1]}d")
-        self._size = self._layout.size
-        self._row_size = count * self._size
+        layout = Struct(f"{self.initial.shape[1]}d")
+        self._pack, self._unpack, self._size = layout.pack_into, layout.unpack_from, layout.size
 
-    def load(self, saved: memoryview, row: int) -> list[Record]:
-        records = []
-        for offset in range(row * self._row_size, (row + 1) * self._row_size, self._size):
-            records.append(self._kind(*self._layout.unpack_from(saved, offset)))
-        return records
+    def load(self, saved: memoryview, index: int) -> Record:
+        """`index` counts records through the whole array: row × `count`, plus the record's place in the row."""
+        return self._kind(*self._unpack(saved, index * self._size))
 
-    def save(self, saved: memoryview, row: int, records: list[Record]) -> None:
-        offset = row * self._row_size
-        for record in records:
-            self._layout.pack_into(saved, offset, *self._values(record))
-            offset += self._size
+    def save(self, saved: memoryview, index: int, record: Record) -> None:
+        self._pack(saved, index * self._size, *self._values(record))

@@ -1,8 +1,7 @@
 """Turns irregular, unreliable frames into one sample per period and channel."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,8 +14,8 @@ from wearwatch.monitors.temperature.probe import Probe, Rules
 from wearwatch.monitors.temperature.records import Records
 from wearwatch.times import span
 
-_WARM_UP = 40  # periods beyond the longest horizon: by then the weights have seen two blocks of outcomes
-_SETTLING = 10  # periods after a break, during which the latest lags still describe the time before it
+_WARM_UP = 40.0  # periods beyond the longest horizon: by then the weights have seen two blocks of outcomes
+_SETTLING = 10.0  # periods after a break, during which the latest lags still describe the time before it
 _LARGEST_INPUT = 1e15
 
 
@@ -32,13 +31,15 @@ class Reading:
     first: bool
     """It is the only reading that the probe has given."""
     abrupt: float
+    """It could still be a glitch."""
     status: str = "ok"
     reason: str | None = None
     forecast: list[float] | None = None
     """The values, then the lows, then the highs, once the learner has run."""
 
 
-class Sampled(NamedTuple):
+@dataclass(slots=True)
+class Sampled:
     """A batch, sampled."""
 
     frames: list[tuple[list[Reading], float, bool, list[Condition]]]
@@ -62,8 +63,8 @@ class Sampler:
         self._inputs = [names.index(name) for name in config.inputs]
         self._temperatures = len({*config.channels, *filter(None, [config.ambient])})
         watched = Rules(*config.valid_range, config.jump, config.period, config.hold_s, config.stuck_after)
-        ambient = watched._replace(stuck_after_s=math.inf)  # a controlled room may well read the same for ever
-        other = ambient._replace(lowest=-_LARGEST_INPUT, highest=_LARGEST_INPUT, jump=math.inf)
+        ambient = replace(watched, stuck_after_s=math.inf)  # a controlled room may well read the same for ever
+        other = replace(ambient, lowest=-_LARGEST_INPUT, highest=_LARGEST_INPUT, jump=math.inf)
         self._rules = [
             watched if name in config.channels else ambient if name == config.ambient else other for name in names
         ]
@@ -78,35 +79,44 @@ class Sampler:
         for row, ts, clock_s, frame in zip(
             batch.rows.tolist(), batch.ts.tolist(), batch.clock_s.tolist(), readings.tolist(), strict=True
         ):
-            grid, own = self._grids.load(grids, row), self._probes.load(probes, row)
-            self._take(sampled, row, grid[0], own, ts, clock_s, frame)
-            self._grids.save(grids, row, grid)
-            self._probes.save(probes, row, own)
+            self._take(sampled, grids, probes, row, ts, clock_s, frame)
         return sampled
 
     def _take(
-        self, out: Sampled, row: int, grid: Grid, probes: list[Probe], ts: float, clock_s: float, frame: list[float]
+        self,
+        out: Sampled,
+        grids: memoryview,
+        probes: memoryview,
+        row: int,
+        ts: float,
+        clock_s: float,
+        frame: list[float],
     ) -> None:
+        grid = self._grids.load(grids, row)
         watched = frame[0] == frame[0] or not all(map(math.isnan, frame[: self._channels]))
         periods = grid.advance(clock_s, watched, self._period_s, self._hold_s)
-        oldest_s = clock_s - self._hold_s
+        self._grids.save(grids, row, grid)
+
         changes, readings, faults, ambient = [], [], [], math.nan
-        for index, probe in enumerate(probes):
+        first = row * len(frame)
+        for index, sent in enumerate(frame):
+            probe = self._probes.load(probes, first + index)
             held = probe.value
-            probe.read(frame[index], clock_s, self._rules[index])
-            alive = probe.believed_s >= oldest_s
+            probe.read(sent, clock_s, self._rules[index])
+            alive = clock_s - probe.believed_s <= self._hold_s
             changes.append(probe.sample(periods, held) if periods and alive else [])
             if index < self._channels:
-                readings.append(self._reading(index, probe, frame[index], alive))
+                readings.append(self._reading(index, probe, sent, alive))
             if (probe.failing or probe.stuck or not alive) and index < self._temperatures:
                 faults += self._fault(self._names[index], probe, grid, ts, clock_s)
             if index == self._ambient and alive:
                 ambient = probe.value
+            self._probes.save(probes, first + index, probe)
 
         for reading in readings:
             if own := changes[reading.channel]:
-                out.lanes.extend([row * self._channels + reading.channel] * len(own))
-                out.changes.extend(self._with_inputs(own, changes) if self._inputs else own)
+                out.lanes += [row * self._channels + reading.channel] * len(own)
+                out.changes += self._with_inputs(own, changes) if self._inputs else own
                 if reading.status == "ok":
                     out.to_forecast.append(reading)
                     out.forecast_from.append(len(out.lanes) - 1)
@@ -118,7 +128,7 @@ class Sampler:
         return [change for sample in zip(own, *others, strict=True) for change in sample]
 
     def _reading(self, channel: int, probe: Probe, sent: float, alive: bool) -> Reading:
-        reading = Reading(channel, probe.value if alive else math.nan, probe.value, probe.believed == 1, probe.abrupt)
+        reading = Reading(channel, probe.value if alive else math.nan, probe.value, probe.believed == 1.0, probe.abrupt)
         waiting = probe.doubted == probe.doubted
         if waiting:
             reading.shown, reading.reason = probe.doubted, "a sudden change waits for the next reading to confirm it"
