@@ -24,7 +24,7 @@ def parse_time(value: object, zone: tzinfo = UTC) -> float:
                 return ts
         elif isinstance(value, Real) and not isinstance(value, bool):
             for per_second in (1, 10**3, 10**6, 10**9):
-                if 0 <= (ts := float(value / per_second)) < _LATEST:
+                if 0 <= (ts := float(value) / per_second) < _LATEST:
                     return ts
     except (ValueError, OverflowError):
         pass

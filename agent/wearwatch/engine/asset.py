@@ -38,7 +38,7 @@ class Asset:
 
 def withheld(estimate: dict[str, Any], status: str, reason: str) -> dict[str, Any]:
     """An estimate with its predictions taken out, for when they no longer hold."""
-    result = estimate | {"status": status, "reason": reason}
+    result: dict[str, Any] = estimate | {"status": status, "reason": reason}
     if "rul" in result:
         result["rul"] = None
     if "drivers" in result:

@@ -11,6 +11,7 @@ from wearwatch.engine.asset import Asset, LifeOutcome, withheld
 from wearwatch.engine.recorder import Recorder
 from wearwatch.engine.records import HEAD, Layout, as_batch
 from wearwatch.engine.rejections import Rejections
+from wearwatch.engine.timeline import STALE_LEAST_S
 from wearwatch.errors import FrameError
 from wearwatch.messages import Message, Topics
 from wearwatch.monitors.config import MonitorConfig
@@ -50,7 +51,18 @@ class Fleet:
         self.config, self.monitor = config, monitor
         self.layout = layout_of(config, monitor)
         self.fingerprint = fingerprint_of(config, monitor)
+        self._least_timeout_s = config.stale_after or max(STALE_LEAST_S, monitor.quiet_s)
         self._next_stale = -math.inf
+
+    @property
+    def cold(self) -> bool:
+        """Whether the monitor's state must be rebuilt from history before it is given a frame."""
+        return not self.fingerprint
+
+    def chill(self) -> None:
+        self.fingerprint = ""
+        for asset in self.assets.values():
+            self.monitor.state.clear(asset.row)
 
     def add(self, name: str, life: int | None = None) -> Asset:
         """Take on an asset: a new one, or with `life` one that is being restored."""
@@ -65,6 +77,8 @@ class Fleet:
     def queue(self, asset: Asset, ts: float, clock_s: float, cycle: float, arrived: float, values: bytes) -> None:
         if asset.timeline.note(ts, clock_s, cycle, arrived):
             self.counters["gaps"] += 1
+        if self._next_stale > arrived + self._least_timeout_s:
+            self._next_stale = min(self._next_stale, self.stale_at(asset))
         self._waiting.append(asset)
         self._records.append(HEAD.pack(asset.life, ts, clock_s, cycle, arrived) + values)
 
@@ -99,7 +113,6 @@ class Fleet:
                     publish(Message("estimate", asset.topic, estimate))
             if outcome.conditions or asset.out_of_range or (alarming and (name, asset.name) in alarming):
                 self._judge(asset, outcome, ts)
-        self._next_stale = min(self._next_stale, min(map(self.stale_at, assets)))
 
     def remember(self, asset: Asset, estimate: dict[str, Any], ts: float) -> dict[str, Any]:
         """Address an estimate, and keep it as the asset's latest."""
@@ -145,7 +158,7 @@ class Fleet:
             self.outlets.publish(message)
 
     def timeout_s(self, asset: Asset) -> float:
-        return self.config.stale_after or max(asset.timeline.timeout_s(), self.monitor.quiet_s)
+        return self.config.stale_after or max(asset.timeline.timeout_s(), self._least_timeout_s)
 
     def stale_at(self, asset: Asset) -> float:
         """After the agent's own absence an asset gets a third of its timeout, more than one cadence, to be heard."""
@@ -187,6 +200,7 @@ class Fleet:
         asset.timeline = asset.timeline.for_next_life(now)
         asset.published_s, asset.out_of_range = -math.inf, 0
         self.outlets.recorder.changed(self, asset)
+        self._next_stale = -math.inf
         if asset.estimate:
             blank = {key: None for key in ("cycle", "anomaly", "onset") if key in asset.estimate} | {"ts": iso(now)}
             asset.estimate = withheld(asset.estimate | blank, "learning", "a new life has begun, with no frame yet")
@@ -200,6 +214,7 @@ class Fleet:
 
     def _end_life(self, asset: Asset, outcome: LifeOutcome, now: float) -> None:
         self.step()
+        self.outlets.recorder.changed(self, asset)
         self.outlets.recorder.end_life(asset.life, outcome)
         self.monitor.state.clear(asset.row)
         self.outlets.alarms.reset(self.name, asset.name, now)

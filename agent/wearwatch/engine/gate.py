@@ -33,6 +33,7 @@ class Gate:
         self._recent: set[int] = set()
         self._older: set[int] = set()
         self._refused: dict[str, tuple[int, float]] = {}
+        self._layout = fleet.layout
         self.configure()
 
     def configure(self) -> None:
@@ -44,6 +45,9 @@ class Gate:
         self._read, self._counter = monitor.read, monitor.counter
         self._scalars = [name for name in monitor.inputs if name not in config.waveforms]
         self._pack = self.fleet.layout.pack
+        if self._layout != self.fleet.layout:
+            self.held.clear()  # their values are in the old columns
+        self._layout = self.fleet.layout
         partials = self.joiner.partials if self.joiner else {}
         self.joiner = None
         if within_s := config.payload.join_within or 2.0 * self.pattern.has_field:

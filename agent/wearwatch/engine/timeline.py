@@ -13,7 +13,7 @@ Order = Literal["next", "same", "behind", "ahead"]
 _JUMP_STEPS = 100  # a leap of this many usual steps waits for a second frame to confirm it
 _CLOCK_SKEW_S = 300.0  # but not a leap to a time that the gateway's own clock has about reached
 _STALE_GAPS = 5  # silence of this many of the longest recent gaps is stale
-_STALE_LEAST_S = 30.0  # shorter hiccups are ordinary on a network
+STALE_LEAST_S = 30.0  # shorter hiccups are ordinary on a network
 _STALE_UNKNOWN_S = 3600.0  # after a single frame, when there is no cadence to go by
 _FADE = 0.005  # per frame: a long gap is half forgotten 140 frames later
 
@@ -99,7 +99,11 @@ class Timeline:
             self.longest_gap_s = max(self.longest_gap_s, gap_s)
 
     def timeout_s(self) -> float:
-        return max(_STALE_GAPS * self.longest_gap_s, _STALE_LEAST_S) if self.longest_gap_s else _STALE_UNKNOWN_S
+        return max(_STALE_GAPS * self.longest_gap_s, STALE_LEAST_S) if self.longest_gap_s else _STALE_UNKNOWN_S
+
+    def forget_cycles(self) -> None:
+        """The monitor now counts by another field."""
+        self.cycle, self.step_cycles = math.nan, 0.0
 
     def for_next_life(self, now: float) -> "Timeline":
         """A new life has no past, but its sensors keep their cadence."""

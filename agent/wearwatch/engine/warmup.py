@@ -91,7 +91,7 @@ class Warmup:
         fleet.use(self.config, self.monitor)
         for asset in fleet.assets.values():
             if not same_counter:
-                asset.timeline.cycle, asset.timeline.step_cycles = float("nan"), 0.0
+                asset.timeline.forget_cycles()
             if asset.life in self._estimates:
                 fleet.remember(asset, *self._estimates[asset.life])
             elif asset.estimate:

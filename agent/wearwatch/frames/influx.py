@@ -8,9 +8,8 @@ from wearwatch.errors import FrameError, quote
 
 _WORD = r"(?:[^,= \\]++|\\.)++"
 _VALUE = r'"(?:[^"\\]++|\\.)*+"|[^, "]++'
-_LINE = re.compile(
-    rf"((?:[^, \\]++|\\.)++)((?:,{_WORD}={_WORD})*+) ++({_WORD}=(?:{_VALUE})(?:,{_WORD}=(?:{_VALUE}))*+)(?: ++(-?\d++))?"
-)
+_PAIR = rf"{_WORD}=(?:{_VALUE})"
+_LINE = re.compile(rf"((?:[^, \\]++|\\.)++)((?:,{_WORD}={_WORD})*+) ++({_PAIR}(?:,{_PAIR})*+)(?: ++(-?\d++))?")
 _TAG = re.compile(rf",({_WORD})=({_WORD})")
 _FIELD = re.compile(rf"({_WORD})=({_VALUE})")
 _ESCAPE = re.compile(r'\\([,= "\\])')

@@ -1,7 +1,7 @@
 """The settings that every `[[monitor]]` table has."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 class MonitorConfig(Section):
     """Each kind subclasses this in its own `config.py`, which imports neither numpy nor onnxruntime."""
+
+    warm_frames: ClassVar[int | None] = None
+    """How many of a life's latest frames a new monitor is warmed on. None: the whole life."""
 
     name: Name
     kind: str

@@ -48,6 +48,10 @@ class StateTable:
         self.clear(self.rows - 1)
         return self.rows - 1
 
+    def take_over(self, other: "StateTable") -> None:
+        """Go on from another table of the same layout, which must not be used again."""
+        self._arrays, self._capacity, self.rows = other._arrays, other._capacity, other.rows
+
     def clear(self, row: int) -> None:
         for name, array in self._arrays.items():
             array[row] = self._initial[name]

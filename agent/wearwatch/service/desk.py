@@ -8,13 +8,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from paho.mqtt.client import MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 from pydantic import ValidationError
 
 from wearwatch.config import Config, MqttConfig, load_config
 from wearwatch.errors import WearwatchError, explain
-from wearwatch.service.link import Link
+from wearwatch.service.link import Incoming, Link
 
 INSTALLED_CONFIG = Path("/etc/wearwatch/wearwatch.toml")
 _WINDOW = 100  # unconfirmed QoS 1 messages, beyond which `publish` waits
@@ -66,7 +65,7 @@ class Desk:
         self.mqtt = mqtt
         self.link = Link(mqtt, f"wearwatch-desk-{secrets.token_hex(4)}", [(name, 0) for name in filters])
         self.link.on_delivered = self._delivered
-        self._arrived: list[MQTTMessage] = []
+        self._arrived: list[Incoming] = []
         self._unconfirmed: dict[int, str] = {}
         self._refused: str | None = None
 
@@ -84,7 +83,7 @@ class Desk:
         finally:
             self.link.close()
 
-    def messages(self, seconds: float) -> Iterator[MQTTMessage]:
+    def messages(self, seconds: float) -> Iterator[Incoming]:
         """Yield what arrives in the next `seconds`."""
         deadline = time.monotonic() + seconds
         while True:

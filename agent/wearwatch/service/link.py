@@ -10,7 +10,7 @@ import ssl
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.packettypes import PacketTypes
@@ -28,6 +28,13 @@ SESSION_EXPIRY_S = 30 * 86400  # how long it keeps frames for an absent agent
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 15.0
 _STEADY_S = 10.0  # a connection that ends sooner, as when two agents share a name, does not reset the backoff
 _CORK = getattr(socket, "TCP_CORK", None)
+
+
+class Incoming(NamedTuple):
+    topic: str
+    payload: bytes
+    retain: bool
+    dup: bool
 
 
 class Link:
@@ -75,7 +82,7 @@ class Link:
         else:
             self.client.loop_misc()
 
-    def read(self) -> Iterator[MQTTMessage]:
+    def read(self) -> Iterator[Incoming]:
         """The messages that have arrived. The caller may stop at any one; the rest stay in the socket."""
         inbox = self._inbox
         while (client := self.client) is not None:
@@ -89,7 +96,7 @@ class Link:
             message = inbox.pop(0)
             if self._persistent and message.qos:
                 self.unacknowledged.append(message.mid)
-            yield message
+            yield Incoming(message.topic, bytes(message.payload), message.retain, message.dup)
 
     def write(self) -> None:
         if self.client:

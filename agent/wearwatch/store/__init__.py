@@ -1,0 +1,1 @@
+"""SQLite: the journal, checkpoints, history, alarms and the outbox."""
