@@ -1,7 +1,7 @@
 """Recorded waveforms as frames: a PRONOSTIA bearing's folder, or an `.npz` file of one life.
 
 An `.npz` file holds `accel: (frames, axes, samples)`, in g if it is of floats and in milli-g if it is of integers, and
-`t_s: (frames,)`, each frame's time in seconds. It may hold `sample_rate`, and `speed` and `load` with one value a frame.
+`t_s: (frames,)`, each frame's time in seconds. It may hold `sample_rate`, and each frame's `speed` and `load`.
 """
 
 import re

@@ -1,8 +1,8 @@
 """Each bearing's own normal, and how far each feature has risen above it for good.
 
-Everything is in logarithms, so a rise is a ratio and the sensor's scale drops out. A baseline is learnt quickly from the
-first frames. It then follows the bearing ever more slowly as it ages, which absorbs run-in and warm-up but not wear,
-and it stays put once damage has begun. A rise counts only if nearly all recent frames show it, so impulses do not.
+Everything is in logarithms, so a rise is a ratio and the sensor's scale drops out. A baseline is learnt quickly at
+first. It then follows the bearing ever more slowly as it ages, which absorbs run-in and warm-up but not wear, and
+it stays put once damage has begun. A rise counts only if nearly all recent frames show it, so impulses do not.
 
 The rates and the window were tuned on all 13 PRONOSTIA bearings, against their onset windows.
 """

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 FieldName = Annotated[str, Field(min_length=1, max_length=200)]
 BASELINE_FRAMES = 50
+LEAST_BASELINE_FRAMES = 20
 
 
 class BearingConfig(MonitorConfig):
@@ -24,7 +25,12 @@ class BearingConfig(MonitorConfig):
     unit: Literal["g", "m/s2"] = Field("g", description="The waveforms' unit of acceleration.")
     speed: FieldName | None = Field(None, description="A field with the shaft speed; each speed gets its own baseline.")
     load: FieldName | None = Field(None, description="A field with the load; each load gets its own baseline.")
-    baseline_frames: int = Field(BASELINE_FRAMES, ge=20, description="Running frames that a baseline is learnt from.")
+    baseline_frames: int = Field(
+        BASELINE_FRAMES,
+        ge=LEAST_BASELINE_FRAMES,
+        le=10**6,
+        description="Running frames that a baseline is learnt from.",
+    )
     stopped_below: float = Field(0, ge=0, description="Vibration RMS below which the machine is surely stopped.")
     threshold: float = Field(1, gt=0, description="Anomaly score that raises `onset`; 1 is the model's own threshold.")
     critical_ratio: float = Field(3, gt=1, description="`onset` is critical at this many times the baseline's level.")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from wearwatch.bundle import Bundle
 from wearwatch.monitors.bearing.baseline import Deviation, push
+from wearwatch.monitors.bearing.reader import CONTEXT
 from wearwatch.monitors.bearing.spec import LIFE_GRAPH, LIFE_INPUTS, LIFE_STEPS, LifeSpec
 from wearwatch.monitors.protocol import Batch, Condition
 from wearwatch.monitors.state import StateTable
@@ -26,6 +27,7 @@ _LEVEL_MARGIN = math.log(1.6)
 _FEATURE_MARGIN = math.log(2.5)
 _LENGTH_MARGIN = 4
 _AGE_MARGIN = 3
+_FINAL_RATIO = 2  # the model's own limit also needs this level over the baseline; any quick rise shortens the estimate
 _RECOVERED = 3  # the `rul` alarm clears at this many times its limit
 
 
@@ -82,7 +84,7 @@ class LifeEstimator:
     def __init__(self, spec: LifeSpec, tracked: tuple[str, ...], bundle: Bundle, critical_s: float | None) -> None:
         self.trends = Trends([1 + tracked.index(name) for name in spec.features], spec.trend_s)
         self._session, self._spec = bundle.session(LIFE_GRAPH), spec
-        self._critical_s = critical_s or spec.critical_s
+        self._critical_s, self._final_ratio = (critical_s, 0) if critical_s else (spec.critical_s, _FINAL_RATIO)
         self._names = ("overall level", *tracked)
         margins = np.array([_LEVEL_MARGIN] + [_FEATURE_MARGIN] * len(tracked))
         self._lowest, self._highest = np.array(spec.baselines).T + np.outer([-1, 1], margins)
@@ -96,12 +98,12 @@ class LifeEstimator:
         wave: Batch,
         trends: NDArray[np.float32],
         baselines: NDArray[np.float32],
-        signals: NDArray[np.float32],
+        ratios: NDArray[np.float32],
     ) -> list[Life]:
-        """Estimate for frames after onset. `signals: (frames, 2)` has each one's sample rate and length."""
+        """Estimate for frames after onset."""
         spec, rows = self._spec, wave.rows
-        log_life = self._session.run(None, {"trends": trends})[0]
-        bounds = np.maximum(np.exp(log_life[:, None] + (0, *spec.interval)) - spec.offset_s, 0)
+        signals = wave.values[:, -len(CONTEXT) :][:, :2]  # sample rate and length, if these are waveforms
+        bounds = spec.seconds(self._session.run(None, {"trends": trends})[0])
         usual = baselines.sum(1) / baselines.shape[1]
         outside = (usual < self._lowest) | (usual > self._highest)
         odd = np.where(outside.any(1), outside.argmax(1), -1)
@@ -115,7 +117,8 @@ class LifeEstimator:
 
         life_s = state["life_s"][rows] = np.where([reason is None for reason in reasons], bounds[:, 0], np.nan)
         final_ts = state["final_ts"][rows]
-        final_ts = np.where(np.isnan(final_ts) & (life_s <= self._critical_s), wave.ts, final_ts)
+        final = (life_s <= self._critical_s) & (ratios >= self._final_ratio)
+        final_ts = np.where(np.isnan(final_ts) & final, wave.ts, final_ts)
         state["final_ts"][rows] = np.where(life_s > _RECOVERED * self._critical_s, np.nan, final_ts)
         return [
             Life(None, f"no life estimate: {reason}")

@@ -14,7 +14,7 @@ from wearwatch.monitors.bearing.config import BearingConfig
 from wearwatch.monitors.bearing.life import Life, LifeEstimator
 from wearwatch.monitors.bearing.limits import Limits
 from wearwatch.monitors.bearing.onset import OnsetDetector
-from wearwatch.monitors.bearing.reader import CONTEXT, FeatureReader, Reader, Signals, WaveformReader
+from wearwatch.monitors.bearing.reader import FeatureReader, Reader, Signals, WaveformReader
 from wearwatch.monitors.bearing.spec import BearingSpec
 from wearwatch.monitors.protocol import Batch, Outcome
 from wearwatch.monitors.state import StateTable
@@ -40,10 +40,10 @@ class BearingMonitor:
         shape = len(reader.axes), 1 + len(self._tracked)
         self._baselines = Baselines(*shape, config.baseline_frames, spec.quiet_level, has_regimes)
         self._onset = OnsetDetector(config, spec, bundle, reader.axes)
-        self._life = spec.life and LifeEstimator(spec.life, self._tracked, bundle, config.rul_critical)
+        self._life = LifeEstimator(spec.life, self._tracked, bundle, config.rul_critical) if spec.life else None
         self._limits = Limits(config)
-        parts = filter(None, (self._baselines, self._onset, self._life, self._limits))
-        self.state = StateTable(**{name: row for part in parts for name, row in part.initial_state().items()})
+        initial = self._baselines.initial_state() | self._onset.initial_state() | self._limits.initial_state()
+        self.state = StateTable(**initial, **(self._life.initial_state() if self._life else {}))
         # Onset is latched, so a change of `threshold` must judge the history afresh.
         learning = config.baseline_frames, config.stopped_below, config.threshold
         self.fingerprint = f"{bundle.digest};{self.columns};{learning};{self.state.layout}"
@@ -71,9 +71,9 @@ class BearingMonitor:
         if self._life:
             trends = self._life.trends.step(state, wave, deviation, scored, scores.damaged)
             if len(due := (scored & scores.damaged).nonzero()[0]):
-                worn = wave.take(due)
-                signal = worn.values[:, -len(CONTEXT) :][:, :2]
-                found = self._life.estimate(state, worn, trends[due], deviation.baseline[due], signal)
+                found = self._life.estimate(
+                    state, wave.take(due), trends[due], deviation.baseline[due], scores.ratio[due]
+                )
                 lives = dict(zip(due.tolist(), found, strict=True))
 
         outcomes = []

@@ -34,7 +34,7 @@ class Signals(NamedTuple):
     """(frames,) Velocity RMS in mm/s on the worst axis; NaN if unknown."""
 
     def take(self, frames: NDArray[np.intp]) -> "Signals":
-        return self if len(frames) == len(self.logs) else Signals(*(part[frames] for part in self))
+        return self if len(frames) == len(self.logs) else Signals._make(part[frames] for part in self)
 
 
 class WaveformReader:

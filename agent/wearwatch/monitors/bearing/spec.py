@@ -2,6 +2,8 @@
 
 from typing import Annotated, Self
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from wearwatch.features.vibration import FEATURES
@@ -40,6 +42,11 @@ class LifeSpec(Section):
     cadence_s: Range
     baselines: tuple[Range, ...] = Field(description="The span of the training baselines: the level, then `tracked`.")
     signal: Signal | None = None
+
+    def seconds(self, log_life: NDArray[np.float32]) -> NDArray[np.float64]:
+        """(windows, 3) The life graph's output as a value, a low bound and a high bound."""
+        logs: NDArray[np.float64] = log_life[:, None] + np.array([0, *self.interval])
+        return np.maximum(np.exp(logs), self.offset_s) - self.offset_s
 
 
 class BearingSpec(Section):

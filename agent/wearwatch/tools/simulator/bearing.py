@@ -1,7 +1,7 @@
 """A ball bearing on a test rig like PRONOSTIA: two accelerometers, read for 0.1 s at 25.6 kHz every 10 s.
 
-The healthy signal is shaft tones over coloured noise, louder during run-in, with a stray knock now and then. A defect on
-the outer race adds an impact each time a ball passes it. The impacts grow slowly at first, and fast at the end.
+The healthy signal is shaft tones over coloured noise, louder during run-in, with a stray knock now and then. A defect
+on the outer race adds an impact each time a ball passes it. The impacts grow slowly at first, and fast at the end.
 """
 
 import base64
@@ -65,7 +65,7 @@ def frames(
 
 def _defect(age: float) -> float:
     """The impacts' RMS as a multiple of the healthy noise, at a share of the life."""
-    return 3 * max(age - 0.35, 0) + 10 * (max(age - 0.85, 0) / 0.15) ** 1.5
+    return 3 * max(age - 0.35, 0) + 10 * math.pow(max(age - 0.85, 0) / 0.15, 1.5)
 
 
 def _impacts(random: np.random.Generator, rpm: float) -> NDArray[np.float64]:
