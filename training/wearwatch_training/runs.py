@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import IO, TYPE_CHECKING, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
@@ -45,12 +45,16 @@ def save_weights(run: Path, module: "torch.nn.Module", name: str = WEIGHTS) -> N
 
 def load_weights(run: Path, module: "torch.nn.Module", name: str = WEIGHTS) -> None:
     """Fill a module of the right shape with what `save_weights` wrote."""
+    read_weights(run / name, module, str(run / name))
+
+
+def read_weights(source: Path | IO[bytes], module: "torch.nn.Module", where: str) -> None:
     try:
-        with np.load(run / name, allow_pickle=False) as arrays:
+        with np.load(source, allow_pickle=False) as arrays:
             set_weights(module, arrays)
     except (OSError, EOFError, ValueError, TypeError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         reason = " ".join(str(error).split())[:200]
-        raise WearwatchError(f"{run / name}: missing or damaged ({reason}); train again") from None
+        raise WearwatchError(f"{where}: missing or damaged ({reason}); train again") from None
 
 
 def set_weights(module: "torch.nn.Module", arrays: Mapping[str, np.ndarray]) -> None:

@@ -1,0 +1,75 @@
+"""Learn the channels of wear from z-scores alone; the remaining life plays no part."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wearwatch.features.channels import Mixer, Mixing
+from wearwatch_training.rul.scaling import Array, without_spikes
+
+MAX_CHANNELS = 10  # tuned on C-MAPSS, where further ones are noise
+_POWERS = np.array([0, 2, 5, 12])  # of a life's elapsed share: enough to follow wear that speeds up, and no more
+_SHRINK_ROWS = 10  # a regime's own matrix counts against the shared one as its rows do against this many
+_RIDGE = 1e-3  # on unit variances; keeps a sensor that is a copy of another from making the matrices singular
+
+
+def smooth(time: Array, series: Array) -> Array:
+    """The slow course of `series: (rows, columns)` over one life. It looks ahead, so it is never a network's input."""
+    basis = ((time - time[0]) / (np.ptp(time) or 1))[:, None] ** _POWERS[: 1 + len(time) // 4]
+    return np.asarray(basis @ np.linalg.lstsq(basis, series)[0])
+
+
+def fit_mixing(
+    times: Sequence[Array], scores: Sequence[Array], regimes: Sequence[NDArray[np.intp]], count: int
+) -> Mixing:
+    """Fit each of `count` regimes' matrices, given each life's times, z-scores `(rows, sensors)` and regimes.
+
+    A regime's matrix predicts a life's slow course, which spans all regimes, from one row in that regime. Of the
+    results, the mixtures that move the most over a life, for their noise, are the channels.
+    """
+    z, regime = np.concatenate(scores), np.concatenate(regimes)
+    ends = np.cumsum([len(time) for time in times])[:-1]
+    sensors = z.shape[1]
+
+    def courses(series: Array) -> list[Array]:
+        return [smooth(time, life) for time, life in zip(times, np.split(series, ends), strict=True)]
+
+    shared = _covariance(z, np.eye(sensors))
+    precision = np.linalg.inv([_covariance(z[regime == index], shared) for index in range(count)]).tolist()
+    draft = Mixing(weights=np.zeros((count, sensors + 1, 1)).tolist(), precision=precision, tolerance=[1.0] * sensors)
+    mixer = Mixer(draft)
+    design = np.c_[mixer.fill(z, regime), np.ones(len(z))]
+    weights = regress(design, np.concatenate(courses(design[:, :-1])), regime, count)
+    mixed = np.empty_like(z)
+    for index in range(count):
+        mixed[regime == index] = design[regime == index] @ weights[index]
+
+    slow = courses(mixed)
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov((mixed - np.concatenate(slow)).T)))
+    whiten = axes / np.sqrt(np.maximum(variances, 0) + 1e-6)
+    moves = np.concatenate([(course - course.mean(axis=0)) @ whiten for course in slow])
+    channels = whiten @ np.linalg.eigh(moves.T @ moves)[1][:, ::-1][:, :MAX_CHANNELS]
+    channels *= np.where(channels.sum(axis=0) < 0, -1, 1)  # an eigenvector's sign is otherwise up to rounding
+
+    discord = mixer.discord(z, regime)
+    lasting = np.concatenate([without_spikes(life) for life in np.split(discord, ends)]).max(axis=0)
+    tolerance = np.maximum(2 * np.maximum(lasting, np.quantile(discord, 0.999, axis=0)), 10)
+    return Mixing(weights=(weights @ channels).tolist(), precision=precision, tolerance=tolerance.tolist())
+
+
+def regress(x: Array, y: Array, regime: NDArray[np.intp], count: int) -> Array:
+    """(regimes, x's columns, y's columns) Least squares in each regime, drawn to the shared fit where rows are few."""
+    gram, moment = x.T @ x / len(x) + 1e-6 * np.eye(x.shape[1]), x.T @ y / len(x)
+    own = [(x[regime == index], y[regime == index]) for index in range(count)]
+    return np.array([np.linalg.solve(a.T @ a + _SHRINK_ROWS * gram, a.T @ b + _SHRINK_ROWS * moment) for a, b in own])
+
+
+def _covariance(z: Array, prior: Array) -> Array:
+    """Over the rows in which both of a pair are present, drawn to `prior`, and made positive definite."""
+    present = (~np.isnan(z)).astype(float)
+    z = np.nan_to_num(z)
+    covariance = (z.T @ z + _SHRINK_ROWS * prior) / (present.T @ present + _SHRINK_ROWS)
+    np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), 1))  # less is a coarse sensor standing still
+    variances, axes = np.linalg.eigh(covariance)
+    return np.asarray(axes * np.maximum(variances, _RIDGE) @ axes.T)
