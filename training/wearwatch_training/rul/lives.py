@@ -67,8 +67,6 @@ def read_fleet(
     lives = _name_apart([_from_its_start(life) for life in _join_pieces(lives)])
     if like is None:
         columns, lives = _without_answers(columns, lives, notes)
-        if not columns.settings:
-            notes.append("no operating settings; if the machines run in several regimes, name them with --settings")
     notes = list(dict.fromkeys(notes))
     for text in notes:
         note(text)
