@@ -1,0 +1,1 @@
+"""Real brokers and real agent processes, for the tests and the benchmarks."""
