@@ -48,6 +48,7 @@ LAYOUTS = {
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "thousands points": CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"),
     "thousands commas": CLEAN.replace("1234.5", '"1,234.5"'),
+    "units in cells": HEADER + BODY.replace("\n", " °C\n"),
     "typographic minus": CLEAN.replace("-21", "−21"),
     "title": "Pump log, January\n\n" + CLEAN,
     "export details": "Exported,2024-02-01,\nRows,3,\n,,\n" + CLEAN,
@@ -75,6 +76,26 @@ def test_gzip_parquet_and_workbooks_give_the_clean_table(read, tmp_path):
     clean.assign(when=clean.when.dt.tz_localize(None)).to_excel(
         tmp_path / "t.xlsx", index=False, startrow=2, startcol=1
     )
+    assert_clean(read_table(tmp_path / "t.xlsx"))
+
+
+def test_a_date_in_the_first_column_does_not_hide_the_separator(read):
+    table = read("time;asset;a;b\n2024-03-13 22:00:00,5;pump A;40,13;-2,1\n2024-03-13 22:01:00;pump A;41,5;-1,9\n")
+    assert (table.a.tolist(), table.time[0].microsecond) == ([40.13, 41.5], 500_000)
+
+
+def test_a_column_in_several_units_is_never_read_as_one(read, tmp_path):
+    (tmp_path / "t.csv").write_text("t,10 Hz,hall\n1,900 mV,3 North\n2,950 mV,4 South\n3,1.2 V,5 East\n")
+    table = Table(tmp_path / "t.csv")
+    assert table.kind("hall") == "text"
+    with pytest.raises(WearwatchError, match=r'line 4, column "10 Hz": "1.2 V" is not in mV'):
+        table.numbers("10 Hz")
+
+
+def test_a_sheet_of_notes_is_passed_over(read, tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"About": ["Exported by the historian", 2024]}).to_excel(book, sheet_name="Notes", index=False)
+        pd.read_csv(io.StringIO(CLEAN)).to_excel(book, sheet_name="Data", index=False)
     assert_clean(read_table(tmp_path / "t.xlsx"))
 
 

@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from wearwatch.errors import WearwatchError, quote
 from wearwatch.tables.dates import CLOCK, parse_dates
 from wearwatch.tables.names import match_column, stem, words
-from wearwatch.tables.numbers import MISSING, CellError
+from wearwatch.tables.numbers import MISSING, CellError, unit_after
 from wearwatch.tables.table import Table
-from wearwatch.tools.table_options import CYCLES, SECONDS_IN
+from wearwatch.tools.table_options import CYCLES, EARLIEST_DATE, SECONDS_IN
 
 _DAY_S = 86400
+_SPREADSHEET_1970 = 25569
+_DATE_WORDS = {"date", "datetime", "fecha", "datum"}
 _UNIT_WORDS = {
     CYCLES: "cycle cycles ciclo ciclos zyklus zyklen flights",
     "ms": "ms millis milliseconds",
@@ -24,8 +26,8 @@ _UNIT_WORDS = {
     "days": "d day days dias jours tage",
 }
 _UNIT_OF = {word: unit for unit, spellings in _UNIT_WORDS.items() for word in spellings.split()}
-_TIME_WORDS = {"t", "ts", "time", "timestamp", "datetime", "date", "epoch", "age", "runtime", "elapsed", "uptime"}
-_TIME_WORDS |= {"tiempo", "temps", "tempo", "zeit", "zeitstempel", "fecha", "datum"}
+_TIME_WORDS = {"t", "ts", "time", "timestamp", "epoch", "age", "runtime", "elapsed", "uptime"}
+_TIME_WORDS |= {"tiempo", "temps", "tempo", "zeit", "zeitstempel", *_DATE_WORDS}
 _FILLERS = {"in", "of", "year", "stamp", "step", "unix", "utc", "no", "nr", "number", "count", "operating", "op"}
 _FILLERS |= {"run", "running", "flight", "engine", "service", "total"}
 
@@ -103,12 +105,16 @@ def read_clock(table: Table, *columns: str) -> Clock:
     values = table.numbers(first)
     if np.isnan(values).all():
         raise WearwatchError(f'{table.path}: the time column {quote(first)} is empty; add --time COL, or "--time row"')
-    stated = unit_in_name(first)
+    stated = unit_in_name(unit_after(table.cells[first])) or unit_in_name(first)
     if stated in (None, "s", "ms") and table.options.time_unit != CYCLES:
         for per_second in (1.0, 1e3, 1e6, 1e9):
-            if 6e8 < np.nanmedian(values) / per_second < 5e9:  # Unix time between 1989 and 2128
+            if EARLIEST_DATE < np.nanmedian(values) / per_second < 5e9:  # Unix time between 1989 and 2128
                 return Clock(columns, values / per_second, "s", dated=True)
-    return Clock(columns, values, table.options.time_unit or stated or ("s" if stem(first) == "ts" else None))
+    unit = table.options.time_unit or stated or ("s" if stem(first) == "ts" else None)
+    if (unit == "days" or (not unit and stem(first) in _DATE_WORDS)) and 32_500 < np.nanmedian(values) < 83_000:
+        # A spreadsheet's dates between the same years. No machine is ninety years old.
+        return Clock(columns, np.round((values - _SPREADSHEET_1970) * _DAY_S, 3), "s", dated=True)
+    return Clock(columns, values, unit)
 
 
 def unknown_unit(table: Table, clock: Clock) -> WearwatchError:

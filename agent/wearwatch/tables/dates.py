@@ -11,9 +11,10 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_FIRST = "[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}"
 _THREE_NUMBERS = "([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]{4}|[0-9]{2})"
 _NAMED = f"(?:[a-z]+,? )?(?:[0-9]{{1,2}}\\.?[ -]{_MONTH}|{_MONTH} [0-9]{{1,2}}),?[ -][0-9]{{2,4}}"
-DATE = (
-    f"(?i:(?:{_YEAR_FIRST}|{_THREE_NUMBERS}|{_NAMED})(?:(?:t|,? +)[0-9]{{1,2}}:[0-9]{{2}}.*)?|[0-9]{{8}}t[0-9]{{6}}z?)"
-)
+# Spelt out to its end, or a date would swallow the rest of a line that was cut at the wrong separator.
+_ZONE = r"(?: ?[a-z]{1,5})?(?: ?[+-][0-9]{1,2}:?[0-9]{0,2})?"
+_TIME = rf"(?:t|,? +)[0-9]{{1,2}}:[0-9]{{2}}(?::[0-9]{{2}}(?:[.,][0-9]+)?)?(?: ?[ap]\.?m\.?)?{_ZONE}"
+DATE = f"(?i:(?:{_YEAR_FIRST}|{_THREE_NUMBERS}|{_NAMED})(?:{_TIME})?|[0-9]{{8}}t[0-9]{{6}}z?)"
 
 _YEAR_MONTH_DAY = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2", "ymd": r"\1-\2-\3"}
 
@@ -46,7 +47,7 @@ def _read(cells: "pd.Series[str]", order: str) -> "pd.Series[pd.Timestamp]":
     text = cells.where(cells.str.fullmatch(DATE), "")  # pandas would make a date of "7" or "now"
     text = text.str.replace(f"^{_THREE_NUMBERS}", _YEAR_MONTH_DAY[order], regex=True)
     text = text.str.replace("^([0-9]{2}-[0-9])", r"20\1", regex=True)
-    dates = _convert(text, "ISO8601")
+    dates = _convert(text.str.replace("(:[0-9]{2}),", r"\1.", regex=True), "ISO8601")
     # Month names and AM or PM go one by one through a parser that would swap a 13th month with the day.
     rest = dates.isna() & ~text.str.match("[0-9]{4}[-/.](?:1[3-9]|[2-9][0-9])")
     return dates.fillna(_convert(text[rest], "mixed")) if rest.any() else dates

@@ -8,6 +8,7 @@ import warnings
 import zipfile
 import zlib
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,7 @@ import pandas as pd
 from wearwatch.errors import WearwatchError, quote
 from wearwatch.tables.layout import HEAD_ROWS, WHITESPACE, Layout, find_layout, find_separator, split
 from wearwatch.tables.names import key, listed
+from wearwatch.tables.numbers import NUMBER
 from wearwatch.tools.table_options import TableOptions
 
 # All of C-MAPSS is 45 MB and 7 million cells. A table at these limits needs about 4 GB of memory.
@@ -121,7 +123,10 @@ def _read_workbook(path: Path, sheet: str | None) -> Cells:
             for page in book.worksheets:
                 page.reset_dimensions()  # some programs state them wrongly
             used = {page.title: page for page in book.worksheets if any(map(any, islice(page.values, HEAD_ROWS)))}
-            chosen = [name for name in used if sheet is None or key(name) == key(sheet)]
+            if sheet is None:
+                chosen = [name for name, page in used.items() if _holds_readings(page.values)] or list(used)
+            else:
+                chosen = [name for name in used if key(name) == key(sheet)]
             if used and len(chosen) != 1:
                 raise WearwatchError(f"choose one of the sheets {listed(used)} with --sheet")
             rows, width = [], 1
@@ -136,6 +141,12 @@ def _read_workbook(path: Path, sheet: str | None) -> Cells:
     lines = range(layout.start + 1, len(rows) + 1)
     body = pd.DataFrame(rows[layout.start :], lines, range(width), dtype=_TEXT)
     return Cells(_tidy(body, layout), layout.names is not None, point_is_usual=True)
+
+
+def _holds_readings(rows: Iterable[Sequence[object]]) -> bool:
+    """False of a sheet of notes. Numbers that were stored as text count, so that no sheet of data is passed over."""
+    numbered = (any(re.fullmatch(NUMBER, str(cell)) for cell in row) for row in islice(rows, HEAD_ROWS))
+    return sum(numbered) > 1
 
 
 def _read_parquet(path: Path) -> Cells:

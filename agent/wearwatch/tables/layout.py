@@ -7,14 +7,14 @@ from statistics import multimode
 from typing import NamedTuple
 
 from wearwatch.tables.dates import CLOCK, DATE
-from wearwatch.tables.numbers import MISSING, NUMBER
+from wearwatch.tables.numbers import MISSING, NUMBER, UNIT_AFTER
 
 HEAD_ROWS = 200  # titles and export details must end within the first half of these
 WHITESPACE = " "
 
 Row = Sequence[str]
 
-_VALUE = re.compile(f"{NUMBER}|{DATE}|{CLOCK}")
+_VALUE = re.compile(f"{NUMBER}{UNIT_AFTER}?|{DATE}|{CLOCK}")
 _MISSING = re.compile(MISSING)
 _UNIT = re.compile(
     r"(?i)[(\[].*[)\]]|.*[°%/℃].*|[kmµun]?(?:s|m|g|v|a|w|n|nm|pa|hz|bar)|[cfkh-]|deg ?[cfr]|min|sec|rpm|psia?"

@@ -22,6 +22,8 @@ def _spelling(mark: str, other: str) -> str:
 
 _SPELLINGS = {"point": _spelling(".", ","), "comma": _spelling(",", ".")}
 NUMBER = f"(?:{_SPELLINGS['point']}|{_SPELLINGS['comma']})"
+# As dashboards export them: "61.2 °C", "40%". Without a space, only a sign counts, since "12A" may well be a name.
+UNIT_AFTER = "(?: ?(?:°[CF]?|%|℃)| [A-Za-zµΩ]{1,7}(?:/[a-z]{1,3}[2²]?)?)"
 _EITHER_WAY = f"[+{_MINUS}-]?[1-9][0-9]{{0,2}}[.,][0-9]{{3}}"
 _GLANCE = 100  # rows that nearly always settle the mark, and save reading a long column for it
 
@@ -40,6 +42,14 @@ def decimal_mark(cells: "pd.Series[str]") -> str | None:
     if point == comma and len(cells) > _GLANCE:
         point, comma = (int(cells.str.fullmatch(spelling).sum()) for spelling in _SPELLINGS.values())
     return None if point == comma else "point" if point > comma else "comma"
+
+
+def unit_after(cells: "pd.Series[str]") -> str:
+    """The unit that follows a column's first number, with its space; or nothing."""
+    glance = cells.iloc[:_GLANCE].tolist()
+    first = next((cell for cell in glance if not re.fullmatch(MISSING, cell)), None)
+    first = first or next(iter(cells[~cells.str.fullmatch(MISSING)].iloc[:1]), "")
+    return found[1] if (found := re.fullmatch(f"{NUMBER}({UNIT_AFTER})", first)) else ""
 
 
 def count_matches(pattern: str, few: list[str]) -> int:

@@ -134,7 +134,7 @@ def _unit_names(table: Table, unit: Sequence[str], rows: NDArray[np.intp]) -> "p
             with table.locating(column):
                 raise CellError(cells[empty], "does not say which unit the row is about; fill it in")
         spellings = list(cells.unique())
-        names = [" ".join(unicodedata.normalize("NFKC", spelling).split()) for spelling in spellings]
+        names = [" ".join(unicodedata.normalize("NFKC", spelling.strip("\0")).split()) for spelling in spellings]
         if all(re.fullmatch(r"\d{1,15}([.,]0+)?|\d\.\d+[eE]\+?0?\d", name) for name in names):
             # A program that saves every number alike writes unit 7 as "7.0" or "7.000e+00".
             names = [name if name.isdigit() else f"{float(name.replace(',', '.')):.15g}" for name in names]

@@ -15,7 +15,16 @@ from wearwatch.errors import WearwatchError, quote
 from wearwatch.tables.dates import CLOCK, DATE, parse_dates
 from wearwatch.tables.files import read_cells
 from wearwatch.tables.names import find_column
-from wearwatch.tables.numbers import MISSING, NUMBER, CellError, ambiguous, count_matches, decimal_mark, parse_numbers
+from wearwatch.tables.numbers import (
+    MISSING,
+    NUMBER,
+    CellError,
+    ambiguous,
+    count_matches,
+    decimal_mark,
+    parse_numbers,
+    unit_after,
+)
 from wearwatch.tools.table_options import TableOptions
 
 Kind = Literal["number", "date", "clock", "text", "empty"]
@@ -57,6 +66,10 @@ class Table:
         """(rows,) Finite, or NaN for missing."""
         cells = self.cells[column]
         with self.locating(column):
+            if unit := unit_after(cells):
+                if len(others := cells[~cells.str.endswith(unit) & ~cells.str.fullmatch(MISSING)]):
+                    raise CellError(others, f"is not in {unit.strip()}, as the first is; give the column one unit")
+                cells = cells.str.removesuffix(unit)
             return parse_numbers(cells, self.options.decimal or decimal_mark(cells) or self._borrow_mark(cells))
 
     def dates(self, column: str) -> "pd.Series[pd.Timestamp]":
@@ -92,6 +105,8 @@ def _kind(cells: "pd.Series[str]") -> Kind:
     sample = sample or cells[~cells.str.fullmatch(MISSING)].iloc[:_SAMPLE].tolist()
     if not sample:
         return "empty"
+    unit = unit_after(cells)
+    sample = [cell.removesuffix(unit) for cell in sample]
     fitting = (kind for kind, form in _SPELLINGS.items() if 2 * count_matches(form, sample) >= len(sample))
     return next(fitting, "text")
 

@@ -12,12 +12,12 @@ from wearwatch.times import iso, span
 from wearwatch.tools.display import figure, printable
 from wearwatch.tools.page import AMBER, BLUE, GREY, INK, RED, Page
 from wearwatch.tools.replay_tracks import Episode, Moment, Track
+from wearwatch.tools.table_options import EARLIEST_DATE
 
 MOST_PANELS = 6
 MOST_LANES = 10
 MOST_FLEET_LINES = 1000
 COLOURS = {"critical": RED, "warning": AMBER, None: GREY}
-_EARLIEST_DATE = 6e8  # 1989. An earlier time counts from the start of a table.
 _LABELS = {"anomaly": "anomaly score", "velocity": "velocity (mm/s)"}
 
 Quantity = tuple[str, str]
@@ -40,7 +40,7 @@ class Timescale:
             self._axis, self.label = "cycle", printable(counter, 40)
         elif not any(track.last.ts > track.first.ts for track in tracks):
             self._axis, self.label = "number", "estimate"
-        elif latest > _EARLIEST_DATE:
+        elif latest > EARLIEST_DATE:
             self._axis, self.label, self.dated = "ts", "UTC", True
             self._scale = 86400.0  # matplotlib's dates are days since 1970
         else:

@@ -7,6 +7,7 @@ from typing import Self
 
 SECONDS_IN = {"ms": 0.001, "s": 1.0, "min": 60.0, "hours": 3600.0, "days": 86400.0}
 CYCLES = "cycles"
+EARLIEST_DATE = 6e8  # Unix time in 1989. An earlier time counts from the start of a table.
 _SHORT_UNITS = {"cycle": CYCLES, "seconds": "s", "minutes": "min", "h": "hours", "d": "days"}
 
 
