@@ -2,14 +2,17 @@
 
 import argparse
 import csv
+import gzip
 import io
 import math
 import sqlite3
 import sys
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, nullcontext
+from contextlib import closing, contextmanager, nullcontext
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, cast
 
 import numpy as np
 from pydantic_core import to_json
@@ -21,14 +24,19 @@ from wearwatch.logs import configure_logs
 from wearwatch.store import database
 from wearwatch.store.history import stored_lives
 from wearwatch.times import iso
+from wearwatch.tools.display import note
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, default=Path("wearwatch.toml"), metavar="FILE")
     parser.add_argument("--monitor", required=True, metavar="NAME")
-    parser.add_argument("--asset", action="append", metavar="NAME", help="only this asset; repeatable")
-    parser.add_argument("--exclude", action="append", default=[], metavar="NAME", help="not this asset; repeatable")
-    parser.add_argument("--out", type=Path, metavar="FILE.csv", help="a new file (default: standard output)")
+    parser.add_argument(
+        "--asset", action="append", metavar="NAME", help="only this asset, or those like 'pump-*'; repeatable"
+    )
+    parser.add_argument("--exclude", action="append", default=[], metavar="NAME", help="not these; repeatable")
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE.csv", help="a new file, or .csv.gz (default: standard output)"
+    )
     parser.add_argument("--database", type=Path, metavar="FILE", help="read a backup, or a file that was set aside")
 
 
@@ -41,14 +49,34 @@ def main(args: argparse.Namespace) -> int:
         with closing(database.open_to_read(path)) as db:
             db.execute("BEGIN")  # one consistent view, while the agent goes on writing
             layout = _all_columns(db, args.monitor)
-            with args.out.open("x", encoding="utf-8", newline="") if args.out else nullcontext(sys.stdout) as out:
-                lives, rows = _write(out, db, layout, args)
+            with _output(args.out) as out:
+                outcomes, rows = _write(out, db, layout, args)
     except sqlite3.Error as error:
         raise WearwatchError(f"{path}: {error}") from None
-    if not rows:
-        raise WearwatchError(f"no stored frame of monitor {args.monitor} matches")
-    print(f"{rows:,} rows of {lives:,} lives", file=sys.stderr)
+    counts = ", ".join(f"{count:,} {outcome}" for outcome, count in sorted(outcomes.items()))
+    note(f"rows: {rows:,}; lives: {counts}")
     return 0
+
+
+@contextmanager
+def _output(path: Path | None) -> Iterator[BinaryIO]:
+    """A file that was cut short is removed, since its last life would seem to have failed early."""
+    if path is None:
+        yield sys.stdout.buffer
+        return
+    if path.suffix.lower() in (".xlsx", ".parquet", ".jsonl", ".json"):
+        raise WearwatchError(f"history is written as CSV, so name the file {path.stem}.csv or {path.stem}.csv.gz")
+    if path.exists():
+        raise WearwatchError(f"{path} exists, and may hold frames that have since been thinned; choose another name")
+    with path.open("xb") as file:
+        try:
+            packed = path.suffix.lower() == ".gz"
+            with gzip.open(file, "wb", compresslevel=3) if packed else nullcontext(file) as out:
+                yield cast(BinaryIO, out)
+            file.flush()
+        except BaseException:
+            path.unlink()
+            raise
 
 
 def _all_columns(db: sqlite3.Connection, monitor: str) -> Layout:
@@ -61,20 +89,29 @@ def _all_columns(db: sqlite3.Connection, monitor: str) -> Layout:
     return Layout(layouts[0].kind, layouts[0].counter, tuple(dict.fromkeys(columns)))
 
 
-def _write(out: TextIO, db: sqlite3.Connection, layout: Layout, args: argparse.Namespace) -> tuple[int, int]:
+def _write(out: BinaryIO, db: sqlite3.Connection, layout: Layout, args: argparse.Namespace) -> tuple[Counter[str], int]:
+    """Returns how many lives had each outcome, and the number of rows."""
     header = ["unit", "asset", "ts", *filter(None, [layout.counter]), *layout.columns, "outcome"]
-    out.write(_cells(header) + "\n")
-    lives = rows = 0
+    outcomes, rows = Counter[str](), 0
     for life, runs in stored_lives(db, args.monitor):
-        if (args.asset and life.asset not in args.asset) or life.asset in args.exclude:
+        if (args.asset and not _among(life.asset, args.asset)) or _among(life.asset, args.exclude):
             continue
         start, end, before = _cells([f"{life.asset}#{life.number}", life.asset]), life.outcome or "running", rows
         for source, packed in runs:
             records = layout.adopt(source.view(packed), source)
-            out.writelines(f"{start},{line},{end}\n" for line in _lines(records, layout))
+            if len(records) and not rows:
+                out.write(f"{_cells(header)}\n".encode())
+            out.write("".join([f"{start},{line},{end}\n" for line in _lines(records, layout)]).encode())
             rows += len(records)
-        lives += rows > before
-    return lives, rows
+        if rows > before:
+            outcomes[end] += 1
+    if not rows:
+        raise WearwatchError(f"no stored frame of monitor {args.monitor} matches")
+    return outcomes, rows
+
+
+def _among(asset: str, patterns: list[str]) -> bool:
+    return any(fnmatchcase(asset, pattern.replace("[", "[[]")) for pattern in patterns)
 
 
 def _lines(records: Records, layout: Layout) -> Iterator[str]:

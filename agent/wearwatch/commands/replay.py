@@ -41,16 +41,12 @@ def main(args: argparse.Namespace) -> int:
     from wearwatch.config import load_config
     from wearwatch.engine import Engine
     from wearwatch.offline import run_frames, run_messages
-    from wearwatch.tools.message_log import STDIN, is_recording
+    from wearwatch.tools.message_log import holds_recordings
     from wearwatch.tools.recordings import files_frames
 
     config = load_config(args.config)
     chosen = [config.named(args.monitor)] if args.monitor else config.monitor
-    if absent := [path for path in args.inputs if path != STDIN and not path.exists()]:
-        raise WearwatchError(f"{absent[0]}: no such file")
-    tables = [path for path in args.inputs if not is_recording(path)]
-    if tables and len(tables) < len(args.inputs):
-        raise WearwatchError("give either recordings (.jsonl) or tables, and replay the others separately")
+    tables = [] if holds_recordings(args.inputs) else args.inputs
     if tables and len(chosen) > 1:
         names = ", ".join(monitor.name for monitor in chosen)
         raise WearwatchError(f"{tables[0]} is not a .jsonl recording, so add --monitor with one of {names}")

@@ -3,7 +3,7 @@
 import gzip
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,15 @@ class Recorded(NamedTuple):
     """Parsed JSON, or bytes where the line holds the payload as text."""
     arrived: float | None
     retained: bool
+
+
+def holds_recordings(paths: Sequence[Path]) -> bool:
+    """Whether a command's inputs are recordings, rather than tables and waveform files. They must all exist."""
+    if absent := [path for path in paths if path != STDIN and not path.exists()]:
+        raise WearwatchError(f"{absent[0]}: no such file")
+    if len(set(map(is_recording, paths))) > 1:
+        raise WearwatchError("give either recordings (.jsonl) or tables, and the others in a command of their own")
+    return is_recording(paths[0])
 
 
 def is_recording(path: Path) -> bool:
