@@ -61,9 +61,27 @@ def test_each_kind_has_its_estimate_trend_and_alarms():
     forecast = [{"steps": 20, "in_s": 1200, "value": 44.04}]
     send(board, "estimate/gyro/g1", status="ok", channels={"t": {"value": 41.2, "forecast": forecast}})
     rows = [" ".join(line.split()) for line in screen(board)]
-    assert "e1 engine critical 20 cycles (15–25) █▆▃▁ rul (ack)" in rows
-    assert "g1 gyro ok 41.2° → 44.0° in 20 min ▅" in rows
-    assert "b1 spindle ok anomaly 0.40 ▅" in rows
+    assert "e1 engine critical 20 cycles left (15–25) █▆▃▁ rul (ack)" in rows
+    assert "g1 gyro ok 41.2° → 44.0° in 20 min" in rows
+    assert "b1 spindle ok anomaly 0.40" in rows
+
+
+def test_the_channel_shown_is_the_one_in_alarm_and_its_trend_is_its_own():
+    board = Board("ww")
+    for minute in range(5):
+        if minute == 3:
+            send(board, "alarm/pump/p1/temperature/inlet", active=True, channel="inlet")
+        channels = {"motor": {"value": 90}, "inlet": {"value": 30 + minute}}
+        send(board, "estimate/pump/p1", status="ok", ts=str(minute), channels=channels)
+    asset = board.assets["pump", "p1"]
+    assert (asset.reading, list(asset.trend)) == ("34.0° inlet", [33, 34])
+
+
+def test_an_alarms_advice_is_shown_whole_and_with_its_time():
+    board = Board("ww")
+    message = "e1: " + "the seal is worn, " * 7 + "so replace it"
+    alarm(board, "e1", "critical", message=message, ts="2027-01-02T10:00:07.250Z")
+    assert " ".join(" ".join(screen(board)[6:]).split()) == f"● 2027-01-02 10:00Z engine {message}"
 
 
 @pytest.mark.parametrize(("width", "height"), [(80, 24), (60, 10), (200, 50)])
@@ -74,7 +92,7 @@ def test_thousands_of_assets_fit_the_terminal(width, height):
         alarm(board, f"e{number}", "warning")
     lines = screen(board, width, height)
     assert len(lines) <= height and max(map(cell_len, lines)) <= width
-    assert "10 cycles (5–15)" in lines[4] and any("more, none in a worse state" in line for line in lines)
+    assert "10 cycles left (5–15)" in lines[4] and any("more, none in a worse state" in line for line in lines)
 
 
 def test_made_up_topics_cannot_fill_the_memory(monkeypatch):

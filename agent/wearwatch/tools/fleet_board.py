@@ -27,6 +27,7 @@ class ActiveAlarm(NamedTuple):
     """ "ack", "shelved" or empty."""
     ts: str
     message: str
+    channel: str
 
 
 @dataclass(slots=True)
@@ -39,6 +40,7 @@ class Asset:
     danger: tuple[float, float] = (0, 0)
     notable: float = 0.0
     ts: str = ""
+    channel: str = ""
     trend: deque[float] = field(default_factory=lambda: deque(maxlen=TREND_LENGTH))
     alarms: dict[str, ActiveAlarm] = field(default_factory=dict)
 
@@ -112,7 +114,11 @@ class Board:
         asset = self._asset(monitor, name, body)
         status = text_at(body, "status")
         asset.status = status if status in STATES[3:] else "unknown"
-        reading, trend, asset.danger, asset.notable = headline(body)
+        alarmed = {alarm.channel for alarm in asset.alarms.values()}
+        reading, trend, asset.danger, asset.notable, channel = headline(body, alarmed)
+        if trend is not None and channel != asset.channel:
+            asset.channel = channel
+            asset.trend.clear()
         asset.reading = reading if reading and status != "stale" else text_at(body, "reason")
         stamp = f"{text_at(body, 'ts')} {number_at(body, 'cycle')}"
         if trend is not None and stamp != asset.ts:  # an agent repeats its latest estimates when it reconnects
@@ -129,7 +135,9 @@ class Board:
                 raise ValueError("too many alarms")
             severity = "critical" if body.get("severity") == "critical" else "warning"
             handled = "shelved" if body.get("shelved_until") else "ack" if body.get("acknowledged") is True else ""
-            active = ActiveAlarm(alarm, severity, handled, text_at(body, "ts"), text_at(body, "message"))
+            active = ActiveAlarm(
+                alarm, severity, handled, *(text_at(body, key) for key in ("ts", "message", "channel"))
+            )
             self._asset(monitor, name, body).alarms[alarm] = active
             self._alarm_count += 1
 

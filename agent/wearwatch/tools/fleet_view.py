@@ -1,6 +1,7 @@
 """The fleet as a table in the terminal: live where there is one, and otherwise printed now and then."""
 
 import math
+import textwrap
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -15,11 +16,12 @@ from rich.text import Text
 from wearwatch.service.desk import Desk
 from wearwatch.times import iso
 from wearwatch.tools.display import printable
-from wearwatch.tools.fleet_board import STATES, Asset, Board
+from wearwatch.tools.fleet_board import STATES, ActiveAlarm, Asset, Board
 
 REDRAW_S = 0.5
 PRINT_EVERY_S = 10.0
 PRINTED_LINES, PRINTED_WIDTH = 60, 120
+_MOST_ADVICE = 5
 _BARS = "▁▂▃▄▅▆▇█"
 _STYLES = {"critical": "bold red", "warning": "bold yellow", "ok": "green", "learning": "cyan", "stopped": "dim"}
 _UNSURE = "magenta"
@@ -75,8 +77,8 @@ def render(board: Board, title: str, width: int, height: int) -> Group:
     ranked = board.worst_first()
     lines = [_line((printable(title), "bold"), *_agents(board)), _counts(ranked, board.ignored)]
     if not ranked:
-        return Group(*lines, _line(("Waiting for estimates…", "dim")), *_advice(board, ranked, most=1))
-    footer = _advice(board, ranked, most=max(0, min(5, height - len(ranked) - 6), min(3, height // 8)))
+        return Group(*lines, _line(("Waiting for estimates…", "dim")), *_advice(board, ranked, width, most=3))
+    footer = _advice(board, ranked, width, most=max(height - len(ranked) - 6, min(4, height // 8)))
     room = max(1, height - len(lines) - len(footer) - 2)
     if len(ranked) > room:
         room = max(1, room - 1)
@@ -90,7 +92,7 @@ def sparkline(values: Sequence[float], width: int, notable: float = 0) -> str:
     >>> sparkline([80, 60, 40, 20], 8), sparkline([50.0, 50.1, 50.0], 8)
     ('█▆▃▁', '▄▅▄')
     """
-    count = min(len(values), width)
+    count = min(len(values), width) if len(values) > 1 else 0
     means = [fmean(values[len(values) * at // count : len(values) * (at + 1) // count]) for at in range(count)]
     low, high = min(means, default=0), max(means, default=0)
     scale = max(high - low, abs(high) / 10, notable, 1e-9)
@@ -133,7 +135,9 @@ def _table(ranked: list[tuple[str, Asset]], width: int) -> Table:
 
 def _alarms(asset: Asset) -> Text:
     alarms = sorted(asset.alarms.values(), key=lambda alarm: (alarm.severity, alarm.name))[:6]
-    names = {f"{alarm.name.partition('/')[0]}{f' ({alarm.handled})' * bool(alarm.handled)}": alarm for alarm in alarms}
+    names: dict[str, ActiveAlarm] = {}
+    for alarm in alarms:  # channels share a name, in the colour of the worst
+        names.setdefault(alarm.name.partition("/")[0] + f" ({alarm.handled})" * bool(alarm.handled), alarm)
     parts = ((name, "dim" if alarm.handled else _STYLES[alarm.severity]) for name, alarm in names.items())
     return _line(*parts, between=", ")
 
@@ -160,14 +164,32 @@ def _counts(ranked: list[tuple[str, Asset]], ignored: int) -> Text:
     return _line(*parts, *([(f"{ignored:,} bad message{'s' * (ignored > 1)}", "dim")] if ignored else []))
 
 
-def _advice(board: Board, ranked: list[tuple[str, Asset]], most: int) -> list[Text]:
-    """What the worst alarms that nobody has dealt with say, and the last refused frame."""
-    alarms = [alarm for _, asset in ranked[:100] for alarm in asset.alarms.values() if not alarm.handled]
-    alarms.sort(key=lambda alarm: alarm.severity)
-    lines = [_line(("●", _STYLES[alarm.severity]), (alarm.message, ""), between=" ") for alarm in alarms[:most]]
-    if board.rejected and most:
-        lines[most - 1 :] = [_line((f"Last refused: {board.rejected}", "dim"))]
+def _advice(board: Board, ranked: list[tuple[str, Asset]], width: int, most: int) -> list[Text]:
+    """What the worst alarms that nobody has dealt with say, and the last refused frame, in `most` lines.
+
+    An alarm's figures are those of its last change, so it is shown with that time. It ends in what to do, so it is
+    wrapped rather than cut.
+    """
+    alarms = [(own, asset) for _, asset in ranked[:100] for own in asset.alarms.values() if not own.handled]
+    alarms.sort(key=lambda pair: pair[0].severity)
+    refused = _wrapped("Last refused:", board.rejected, width, "dim")[: max(1, most // 3)] if board.rejected else []
+    lines: list[Text] = []
+    for alarm, asset in alarms[:_MOST_ADVICE]:
+        label = f"● {alarm.ts[:16].replace('T', ' ')}Z {asset.monitor}" if alarm.ts else f"● {asset.monitor}"
+        more = _wrapped(label, alarm.message, width, _STYLES[alarm.severity].removeprefix("bold "))
+        if lines and len(lines) + len(more) + len(refused) > most:
+            break
+        lines += more
+    lines = [*lines[: max(0, most - len(refused))], *refused[:most]]
     return [Text(), *lines] if lines else []
+
+
+def _wrapped(label: str, text: str, width: int, style: str) -> list[Text]:
+    first, *rest = textwrap.wrap(f"{label} {text}", max(width, 20), subsequent_indent="  ", break_on_hyphens=False)
+    return [
+        _line((first[: len(label)], style), (first[len(label) :], ""), between=""),
+        *(_line((own, "")) for own in rest),
+    ]
 
 
 def _line(*parts: tuple[str, str], between: str = "  ") -> Text:

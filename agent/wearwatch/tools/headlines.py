@@ -1,5 +1,6 @@
 """An estimate of any kind in a few words. Any key may be absent or of the wrong type."""
 
+from collections.abc import Container
 from typing import Any, NamedTuple
 
 from wearwatch.times import span
@@ -14,13 +15,15 @@ class Headline(NamedTuple):
     """Orders the assets of one monitor: the larger, the worse."""
     notable: float = 0.0
     """A change of `value` that is more than noise, whatever its level."""
+    channel: str = ""
+    """The channel that `value` is of, if it was chosen for its alarm."""
 
 
-def headline(estimate: dict[str, Any]) -> Headline:
-    """Sum up an estimate.
+def headline(estimate: dict[str, Any], alarmed: Container[str] = ()) -> Headline:
+    """Sum up an estimate. Of several channels it takes the hottest of the `alarmed`, or else of all.
 
     >>> headline({"rul": {"value": 41.2, "low": 30.5, "high": 55.0, "unit": "cycles"}}).words
-    '41 cycles (30–55)'
+    '41 cycles left (30–55)'
     """
     life, score = number_at(estimate.get("rul"), "value"), number_at(estimate.get("anomaly"), "score")
     if life is not None:
@@ -35,12 +38,15 @@ def headline(estimate: dict[str, Any]) -> Headline:
         if (value := number_at(channel, "value")) is not None:
             forecasts = channel.get("forecast")
             last = forecasts[-1] if isinstance(forecasts, list) and forecasts else None
-            readings.append((value, printable(name, 24), number_at(last, "value"), number_at(last, "in_s")))
+            readings.append((value, printable(name, 300), number_at(last, "value"), number_at(last, "in_s")))
     if not readings:
         return Headline("", None, (-1, 0))
-    value, name, ahead, in_s = max(readings, key=lambda reading: reading[0])
+    value, name, ahead, in_s = max(readings, key=lambda reading: (reading[1] in alarmed, reading[0]))
     words = f"{value:.1f}°" if ahead is None or in_s is None else f"{value:.1f}° → {ahead:.1f}° in {span(in_s)}"
-    return Headline(f"{words} {name}" if len(readings) > 1 else words, value, (0, max(value, ahead or value)), 2)
+    danger = (0, value if ahead is None else max(value, ahead))
+    if len(readings) == 1:
+        return Headline(words, value, danger, 2)
+    return Headline(f"{words} {printable(name, 24)}", value, danger, 2, name if name in alarmed else "")
 
 
 def _life(rul: dict[str, Any], life: float) -> str:
@@ -49,7 +55,7 @@ def _life(rul: dict[str, Any], life: float) -> str:
     def amount(value: float) -> str:
         return span(value) if unit == "s" else figure(round(value, 0 if value >= 10 else 1))
 
-    words = amount(life) if unit == "s" else f"{amount(life)} {unit}"
+    words = f"{amount(life)} left" if unit == "s" else f"{amount(life)} {unit} left"
     low, high = number_at(rul, "low"), number_at(rul, "high")
     if rul.get("at_least") is True:
         return f"≥ {words}"

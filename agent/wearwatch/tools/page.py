@@ -75,6 +75,7 @@ th, td {{ padding: 5px 10px; border-bottom: 1px solid #e8ebef; text-align: left;
 th, td {{ overflow-wrap: normal }}
 td.short {{ white-space: nowrap }}
 td.long {{ min-width: 150px; overflow-wrap: anywhere }}
+td.long:last-child {{ min-width: 260px }}
 .number {{ text-align: right }}
 .warning {{ color: #9a6200; font-weight: 600 }}
 .critical {{ color: {RED}; font-weight: 600 }}

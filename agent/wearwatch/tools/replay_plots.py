@@ -61,7 +61,8 @@ class Timescale:
     def length(self, start: Moment, end: Moment) -> str:
         if self._axis == "ts":
             return span(max(end.ts - start.ts, 0))
-        return figure(float(self.place(end)[0] - self.place(start)[0]))
+        amount = figure(float(self.place(end)[0] - self.place(start)[0]))
+        return f"{amount} {self.label}{'s' * (self.label in ('cycle', 'estimate') and amount != '1')}"
 
     def label_axis(self, axes: Axes) -> None:
         if self.dated:
@@ -73,8 +74,7 @@ def quantities(track: Track, levels: dict[Quantity, list[Level]]) -> list[Quanti
     """What has a panel, with channels that alarmed first. Velocity is of interest only where it has limits."""
     order = ["anomaly", "life", "velocity", "measured"]
     found = [own for own in track.curves if own[0] in order and (own[0] != "velocity" or levels.get(own))]
-    alarmed = {name.partition(": ")[2] for name in track.raised}
-    return sorted(found, key=lambda own: (order.index(own[0]), own[1] not in alarmed))
+    return sorted(found, key=lambda own: (order.index(own[0]), own[1] not in track.alarmed))
 
 
 def plot_asset(page: Page, track: Track, levels: dict[Quantity, list[Level]], time: Timescale, caption: str) -> None:

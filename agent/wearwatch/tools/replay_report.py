@@ -129,7 +129,7 @@ def _badness(track: Track) -> tuple[object, ...]:
 
 
 def _last_word(track: Track) -> str:
-    return headline(track.latest).words or printable(track.latest.get("reason", ""), 300)
+    return headline(track.latest, track.alarmed).words or printable(track.latest.get("reason", ""), 300)
 
 
 def _legend(config: MonitorConfig, monitor: Monitor) -> str:

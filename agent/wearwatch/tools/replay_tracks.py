@@ -59,6 +59,8 @@ class Track:
         self.episodes: list[Episode] = []
         self.raised = Counter[str]()
         """How often each alarm became active."""
+        self.alarmed: set[str] = set()
+        """The channels that had an alarm."""
         self.worst: str | None = None
         self.latest: dict[str, Any] = {}
         self.life_unit = ""
@@ -104,6 +106,7 @@ class Track:
             self._change(name, now, None)
             return
         self.raised[name] += name not in self._open
+        self.alarmed.add(alarm.get("channel") or "")
         self.worst = "critical" if self.worst == "critical" else alarm["severity"]
         advice = alarm["message"].removeprefix(f"{alarm['asset']}: ")
         self._change(name, now, Episode(name, alarm["severity"], now, None, alarm["value"], alarm["threshold"], advice))
