@@ -1,6 +1,6 @@
 """The settings of a `temperature` monitor."""
 
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -35,8 +35,9 @@ class LearnerConfig(Section):
     )
     season: bool = Field(True, description="Also feed in what the series did one cycle ago.")
     quick_network: bool = Field(True, description="The second network forgets ten times as fast as the rest.")
+    joint: bool = Field(True, description="Add a slow member that reads all five networks' lags and hidden units.")
     clip: bool = Field(True, description="Limit what one step or one large error can teach.")
-    baselines: bool = Field(True, description="Add two members: the last value, and the recent slope carried on.")
+    baselines: bool = Field(True, description="Add three members: the last value, the recent mean and slope.")
     ensemble: Literal["recent-error", "least-squares"] = Field("recent-error", description="How members are weighed.")
 
     @model_validator(mode="after")
@@ -51,6 +52,8 @@ class LearnerConfig(Section):
 
 
 class TemperatureConfig(MonitorConfig):
+    warm_frames: ClassVar[int | None] = 10_000
+
     kind: Literal["temperature"]
     channels: tuple[str, ...] = Field(min_length=1, max_length=64, description="The temperature fields to watch.")
     period: Duration = Field(60.0, description="The time step of the forecasts; one estimate goes out per period.")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wearwatch.monitors.temperature.recursive import Arrays, Floats, Indices, LeastSquares
+from wearwatch.monitors.temperature.recursive import Arrays, Floats, Index, Indices, LeastSquares
 
 # Added to the variance in layer norm. Inputs are of order one, so a flat series lets the state die away; with the
 # customary 1e-5 it would keep itself going, and blow rounding errors up.
@@ -28,28 +28,32 @@ class HiddenLayer:
             LeastSquares(name, projection.swapaxes(1, 2), _RIDGE, keep)
             for name, projection in zip(("input_weights", "recurrent_weights"), self._projections, strict=True)
         ]
+        self._networks = networks
         self._mean = np.full((units, units), 1 / units, np.float32)
         self._centre = np.eye(units, dtype=np.float32) - self._mean
-        self.initial = {"hidden": np.zeros((networks, units), np.float32)}
+        self.initial = {"hidden": np.zeros((networks, units, 1), np.float32)}
         for autoencoder in self._autoencoders:
             self.initial |= autoencoder.initial
 
-    def run(self, state: Arrays, lanes: Indices, lags: Floats, out: Floats) -> None:
-        """Fill `out` (lanes, time, networks, units) from `lags` (lanes, time, networks, lags)."""
-        driven = state["input_weights"].take(lanes, 0) @ lags.swapaxes(0, 1)[..., None]
-        recurrent = state["recurrent_weights"].take(lanes, 0) * _FEEDBACK
-        hidden = state["hidden"].take(lanes, 0)
-        for time in range(len(driven)):
-            out[:, time] = hidden = self._activate((driven[time] + recurrent @ hidden[..., None])[..., 0])
+    def run(self, state: Arrays, lanes: Index, lags: Floats) -> Floats:
+        """Turn `lags` (..., networks × lags) into (..., networks × units)."""
+        driven = state["input_weights"][lanes] @ lags.reshape(*lags.shape[:-1], self._networks, -1, 1)
+        recurrent, hidden = state["recurrent_weights"][lanes], state["hidden"][lanes]
+        for drive in driven if lags.ndim == 3 else [driven]:
+            drive += recurrent @ hidden
+            hidden = self._activate(drive, out=drive) * _FEEDBACK
         state["hidden"][lanes] = hidden
+        units: Floats = driven.reshape(*lags.shape[:-1], -1)
+        return units
 
     def learn(self, state: Arrays, lanes: Indices, lags: Floats, hidden: Floats) -> None:
-        """Both are (lanes, networks, time, width)."""
-        for autoencoder, projection, seen in zip(self._autoencoders, self._projections, (lags, hidden), strict=True):
+        """`lags` is (lanes, time, networks × lags), and `hidden` what `run` made of it."""
+        for autoencoder, projection, flat in zip(self._autoencoders, self._projections, (lags, hidden), strict=True):
+            seen = flat.reshape(*flat.shape[:2], self._networks, -1).swapaxes(1, 2)
             autoencoder.learn(state, lanes, self._activate(seen @ projection), seen)
 
-    def _activate(self, drive: Floats) -> Floats:
-        centred = drive.reshape(-1, drive.shape[-1]).dot(self._centre)  # numpy's own means are slow on short axes
+    def _activate(self, drive: Floats, out: Floats | None = None) -> Floats:
+        centred = drive.reshape(-1, len(self._mean)).dot(self._centre)  # numpy's own means are slow on short axes
         centred /= np.sqrt((centred * centred).dot(self._mean) + _SOFTENING)
-        active: Floats = np.tanh(centred).reshape(drive.shape)
+        active: Floats = np.tanh(centred.reshape(drive.shape), out=out)
         return active

@@ -78,7 +78,7 @@ class TemperatureMonitor:
             self._lanes_of = self.state["samples"]
             self._lanes = self._learner.lanes({name: self.state[name] for name in self._learner.initial})
         changes = np.array(sampled.changes, np.float32).reshape(len(sampled.lanes), -1)
-        issued = self._learner.run(self._lanes, np.array(sampled.lanes, np.intp), changes).reshape(len(changes), -1)
+        issued = self._learner.run(self._lanes, sampled.lanes, changes)
         if len(sampled.forecast_from) < len(issued):
             issued = issued[sampled.forecast_from]
         values = np.array([reading.value for reading in sampled.to_forecast]) * _RESOLUTION

@@ -39,7 +39,7 @@ class Season:
         weights /= weights.sum(axis=1, keepdims=True) + 1e-6
         replayed = _windows(changes[:, 1 - _LAGS - len(self._ahead) :])
         coming = np.einsum("ltg,lg->lt", replayed, weights)
-        state["season"][lanes] = (coming @ self._ahead).reshape(len(lanes), self._block, -1)
+        state["season"].reshape(-1, self._ahead.shape[1])[lanes] = coming.dot(self._ahead)
 
 
 def _windows(series: Floats) -> Floats:

@@ -105,9 +105,9 @@ def _scores(config: TemperatureConfig, settings: LearnerConfig, series: list[Flo
     learner = Learner(settings, config.horizons, len(config.inputs))
     state = learner.lanes({name: np.array([lane] * len(series)) for name, lane in learner.initial.items()})
     lengths = [len(lane) for lane in series]
-    issued = learner.run(state, np.repeat(np.arange(len(series)), lengths), np.concatenate(series))
+    issued = learner.run(state, np.repeat(np.arange(len(series)), lengths).tolist(), np.concatenate(series))
     ratios = []
-    for lane, forecasts in zip(series, np.split(issued[:, 0], np.cumsum(lengths)[:-1]), strict=True):
+    for lane, forecasts in zip(series, np.split(issued[:, : len(config.horizons)], np.cumsum(lengths)[:-1]), strict=True):
         levels = lane[:, 0].cumsum(dtype=np.float64)
         times = np.arange(_WARM_UP, len(lane) - config.horizons[-1])
         parts = np.split(times, [int(len(times) * _CHOOSING_SHARE)])
