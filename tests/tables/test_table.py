@@ -84,6 +84,21 @@ def test_a_date_in_the_first_column_does_not_hide_the_separator(read):
     assert (table.a.tolist(), table.time[0].microsecond) == ([40.13, 41.5], 500_000)
 
 
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "2024-01-13 16:04:00 GMT+1",
+        "2024-01-13 10:04 UTC-05:00",
+        "2024-01-13 16:04:00 +0100 CET",
+        "1/13/2024 3:04\u202fPM",
+        "13 Jan 2024 15:04",
+    ],
+)
+def test_zones_and_twelve_hour_times_are_read_rightly(read, spelling):
+    table = read(f"t;x\n{spelling};1\n13 January 2024 3:04:00 pm;2\n")
+    assert table.t.tolist() == [pd.Timestamp("2024-01-13 15:04", tz="UTC")] * 2
+
+
 def test_a_column_in_several_units_is_never_read_as_one(read, tmp_path):
     (tmp_path / "t.csv").write_text("t,10 Hz,hall\n1,900 mV,3 North\n2,950 mV,4 South\n3,1.2 V,5 East\n")
     table = Table(tmp_path / "t.csv")

@@ -74,7 +74,7 @@ def test_the_channel_shown_is_the_one_in_alarm_and_its_trend_is_its_own():
         channels = {"motor": {"value": 90}, "inlet": {"value": 30 + minute}}
         send(board, "estimate/pump/p1", status="ok", ts=str(minute), channels=channels)
     asset = board.assets["pump", "p1"]
-    assert (asset.reading, list(asset.trend)) == ("34.0° inlet", [33, 34])
+    assert (asset.reading, list(asset.trend)) == ("inlet 34.0°", [33, 34])
 
 
 def test_an_alarms_advice_is_shown_whole_and_with_its_time():

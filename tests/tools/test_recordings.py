@@ -4,6 +4,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from wearwatch.errors import WearwatchError
 from wearwatch.monitors.bearing.config import BearingConfig
@@ -40,6 +42,30 @@ def test_units_are_merged_in_order_of_time(frames):
     ]
 
 
+@given(
+    st.dictionaries(
+        st.tuples(st.sampled_from("ab"), st.integers(1, 4), st.sampled_from(["temp", "flow"])),
+        st.integers(0, 99),
+        min_size=1,
+    )
+)
+def test_a_row_for_each_reading_gives_a_frame_for_each_time(tmp_path_factory, readings):
+    path = tmp_path_factory.mktemp("narrow") / "log.csv"
+    rows = (f"{site},{ts},{tag},{value},good\n" for (site, ts, tag), value in readings.items())
+    path.write_text("site,ts,TagName,Value,Quality\n" + "".join(rows))
+    found = list(frames_of([path], inputs=("temp", "flow"), asset="tags.site"))
+    assert len(found) == len({(site, ts) for site, ts, _ in readings})
+    sent = {(site, frame["ts"], tag): frame.get(tag) for site, frame in found for tag in ("temp", "flow")}
+    assert {place: value for place, value in sent.items() if value is not None} == readings
+
+
+def test_a_tag_that_names_the_machine_is_not_a_field(frames):
+    assert frames("ts,sensor,value\n1,a,5\n1,b,6\n", "--unit", "sensor") == [
+        ("a", {"temp": 5, "ts": 1}),
+        ("b", {"temp": 6, "ts": 1}),
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "flags", "expected"),
     [
@@ -70,6 +96,7 @@ def test_time_is_unix_seconds(frames, text, flags, expected):
         ("time,temp\n1,1\n2,2\n", "add --time-unit"),
         ("ts,humidity\n1,1\n", "--column temp=COL"),
         ("site,ts,temp\na,1,1\na,2,1\nb,1,2\nb,2,2\n", "add --unit COL"),
+        ("site,ts,tag,value\na,1,temp,1\nb,1,temp,2\n", "add --unit COL"),
         ("time,temp\nnoon,1\nlater,2\n", '"noon" is not a date'),
     ],
 )

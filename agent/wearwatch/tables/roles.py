@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from wearwatch.errors import WearwatchError, quote
 from wearwatch.tables.clock import Clock
 from wearwatch.tables.known import cmapss_columns, name_columns, numbered_columns
 from wearwatch.tables.names import key, listed, match_column
+from wearwatch.tables.narrow import find_tags, widen
 from wearwatch.tables.numbers import CellError
 from wearwatch.tables.table import Table
 from wearwatch.tools.display import note
@@ -30,10 +32,23 @@ _MOST_REPEATS = 0.2
 _EVEN_BY_DESIGN = 10  # so many readings are not evenly spaced by chance
 
 
-def open_table(path: Path, options: TableOptions) -> Table:
+def open_table(path: Path, options: TableOptions, asset_path: str | None = None) -> Table:
+    """A table with a named column for each field. `asset_path` is where a monitor's payloads name their asset."""
     table = Table(path, options)
     name_columns(table)
+    table.options = replace(options, unit=options.unit or column_at(table, asset_path))
+    if find_tags(table, ()) and not is_history(table):
+        unit = find_unit(table)
+        if tagged := find_tags(table, unit):
+            widen(table, *tagged, unit)
     return table
+
+
+def column_at(table: Table, path: str | None) -> str | None:
+    """The column named after a payload's path, such as "fields.temp", or after its last part."""
+    if path is None:
+        return None
+    return match_column(table.columns, path) or match_column(table.columns, path.rpartition(".")[2])
 
 
 def is_history(table: Table) -> bool:

@@ -46,7 +46,7 @@ def headline(estimate: dict[str, Any], alarmed: Container[str] = ()) -> Headline
     danger = (0, value if ahead is None else max(value, ahead))
     if len(readings) == 1:
         return Headline(words, value, danger, 2)
-    return Headline(f"{words} {printable(name, 24)}", value, danger, 2, name if name in alarmed else "")
+    return Headline(f"{printable(name, 24)} {words}", value, danger, 2, name if name in alarmed else "")
 
 
 def _life(rul: dict[str, Any], life: float) -> str:

@@ -14,7 +14,7 @@ from wearwatch.monitors.protocol import Monitor
 from wearwatch.tables import Table
 from wearwatch.tables.clock import Clock, find_clock, read_clock, unit_in_name, unknown_unit
 from wearwatch.tables.names import listed, match_column
-from wearwatch.tables.roles import find_unit, is_history, match_fields, open_table, split_units
+from wearwatch.tables.roles import column_at, find_unit, is_history, match_fields, open_table, split_units
 from wearwatch.tools.display import note
 from wearwatch.tools.file_names import asset_names
 from wearwatch.tools.table_options import CYCLES, SECONDS_IN, TableOptions
@@ -27,7 +27,7 @@ def read_frames(
     path: Path, config: MonitorConfig, monitor: Monitor, options: TableOptions
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Every unit's frames, merged in order of time."""
-    table = open_table(path, options)
+    table = open_table(path, options, config.payload.asset)
     if config.waveforms and not is_history(table):
         raise WearwatchError(
             f"{path}: monitor {quote(config.name)} reads waveforms; give it a PRONOSTIA folder, an .npz file or a "
@@ -35,11 +35,7 @@ def read_frames(
         )
     fields = [name for name in (monitor.columns if config.waveforms else monitor.inputs) if name != monitor.counter]
     sources = {} if is_history(table) else _source_columns(table, config, fields)  # history is already converted
-    table.options = replace(
-        options,
-        unit=options.unit or _column_at(table, config.payload.asset),
-        column=(*sources.items(), *options.column),
-    )
+    table.options = replace(table.options, column=(*sources.items(), *options.column))
     claimed = [*filter(None, (match_column(table.columns, field) for field in fields)), *sources.values()]
     claimed += [table.find(column) for _, column in options.column]
     unit = find_unit(table, claimed)
@@ -75,17 +71,10 @@ def read_frames(
             yield asset, dict(zip(values, row, strict=True))
 
 
-def _column_at(table: Table, path: str | None) -> str | None:
-    """The column named after a payload's path, such as "fields.temp", or after its last part."""
-    if path is None:
-        return None
-    return match_column(table.columns, path) or match_column(table.columns, path.rpartition(".")[2])
-
-
 def _source_columns(table: Table, config: MonitorConfig, fields: list[str]) -> dict[str, str]:
     """The fields that the table has as the device sends them: under its names, and in its units."""
     paths = {field: source.path or field for field, source in config.payload.fields.items() if field in fields}
-    return {field: column for field, path in paths.items() if (column := _column_at(table, path))}
+    return {field: column for field, path in paths.items() if (column := column_at(table, path))}
 
 
 def _find_times(
@@ -95,10 +84,10 @@ def _find_times(
     name, counter = monitor.counter, None
     if name and not table.options.time:
         source = config.payload.fields.get(name)
-        if column := match_column(table.columns, name) or _column_at(table, source.path if source else None):
+        if column := match_column(table.columns, name) or column_at(table, source.path if source else None):
             counter = Clock((column,), table.numbers(column), None)
             taken = [*taken, column]
-    column = None if table.options.time else _column_at(table, config.payload.time)
+    column = None if table.options.time else column_at(table, config.payload.time)
     clock = read_clock(table, column) if column and column not in taken else find_clock(table, taken, dates_first=True)
     if name and clock and not counter and not clock.dated:
         wanted = unit_in_name(name)
