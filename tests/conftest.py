@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -17,6 +18,11 @@ settings.load_profile("seeded")
 pytest.register_assert_rewrite("tests.support")
 
 ROOT = Path(__file__).parent.parent
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("linux") and sys.platform != "linux":
+        pytest.skip("needs Linux")
 
 
 @pytest.fixture(scope="session")

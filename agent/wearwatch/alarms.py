@@ -20,6 +20,8 @@ from wearwatch.times import iso
 State = Literal["normal", "unacknowledged", "acknowledged", "cleared-unacknowledged"]
 Event = Literal["raise", "escalate", "ease", "clear", "acknowledge", "reset"]
 
+CLEARED = "cleared. It was: "
+
 # An event that a state does not list changes nothing.
 TRANSITIONS: dict[State, dict[Event, State]] = {
     "normal": {"raise": "unacknowledged"},
@@ -50,6 +52,8 @@ class Alarm:
     threshold: float | None = None
     advice: str = ""
     revision: int = 0
+    latched: bool = False
+    """The monitor has forgotten why it raised this, so only a reset can end it."""
 
     @property
     def active(self) -> bool:
@@ -90,6 +94,8 @@ class AlarmBook:
         key = condition.alarm, condition.channel
         alarm = alarms.get(key) or alarms.setdefault(key, Alarm(monitor, asset, *key))
         event: Event = "raise"
+        if alarm.latched and (alarm.severity, condition.severity) != ("warning", "critical"):
+            return
         if alarm.active:
             if alarm.severity == condition.severity:
                 return
@@ -107,7 +113,7 @@ class AlarmBook:
             holding.add((condition.alarm, condition.channel))
             self.hold(monitor, asset, condition, ts)
         for alarm in self.of(monitor, asset):
-            if (alarm.alarm, alarm.channel) not in holding:
+            if (alarm.alarm, alarm.channel) not in holding and not alarm.latched:
                 self.apply(alarm, "clear", ts)
 
     def release(self, monitor: str, asset: str, name: str, ts: float) -> None:
@@ -125,6 +131,7 @@ class AlarmBook:
         if state is None and not unshelved:
             return False
         alarm.state = state or alarm.state
+        alarm.latched &= alarm.active
         if unshelved:
             alarm.shelved_until = None
         self._changed(alarm, ts)
@@ -161,7 +168,7 @@ class AlarmBook:
             "since": iso(alarm.since),
             "value": alarm.value,
             "threshold": alarm.threshold,
-            "message": f"{alarm.asset}: {'' if alarm.active else 'cleared. It was: '}{alarm.advice}",
+            "message": f"{alarm.asset}: {'' if alarm.active else CLEARED}{alarm.advice}",
         }
         return Message("alarm", topic, payload)
 

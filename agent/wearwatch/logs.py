@@ -1,8 +1,20 @@
 """Logs go to stderr: readable on a terminal, and JSON lines under a service manager."""
 
+import os
 import sys
+from contextlib import suppress
 
 import structlog
+
+
+class _Stderr:
+    """A log that cannot be written, as on a full disk, must not stop the alarms."""
+
+    def info(self, line: str) -> None:
+        with suppress(OSError):
+            os.write(2, line.encode(errors="replace") + b"\n")
+
+    debug = warning = error = exception = info
 
 
 def configure_logs(level: str = "info") -> None:
@@ -18,5 +30,5 @@ def configure_logs(level: str = "info") -> None:
     structlog.configure(
         processors=steps,
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Stderr(),
     )

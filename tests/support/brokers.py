@@ -32,12 +32,13 @@ class Mosquitto:
         access = ("allow_anonymous", "password_file", "acl_file", "listener", "#")
         lines = [line for line in (DEPLOY / "mosquitto.conf").read_text().splitlines() if not line.startswith(access)]
         lines += [f"user {getpass.getuser()}", f"persistence_location {self.folder}/", "log_dest none"]
-        lines += [f"listener {self.port} 127.0.0.1", "allow_anonymous true", *settings]
+        lines += [f"listener {self.port} 127.0.0.1", *settings]
+        lines += ["allow_anonymous true"] * ("allow_anonymous false" not in settings)
         (self.folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
         self.start()
 
     def start(self):
-        self.process = subprocess.Popen([PROGRAM, "-c", self.folder / "mosquitto.conf"])
+        self.process = subprocess.Popen([PROGRAM, "-c", self.folder / "mosquitto.conf"], stderr=subprocess.DEVNULL)
         wait_for(self._listening, "Mosquitto to listen")
 
     def _listening(self):

@@ -1,10 +1,12 @@
 """A gateway: the agent as its own process, and a plain paho client that publishes to it and hears all it says."""
 
-import json
 import os
+import re
+import secrets
 import subprocess
 import sys
 import threading
+from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,6 +14,15 @@ from paho.mqtt.client import CallbackAPIVersion, Client
 
 from tests.support.brokers import wait_for
 from tests.support.frames import ALL_MONITORS, strict_json
+from wearwatch.tools.publisher import encode_frame
+
+
+def as_bytes(payload):
+    return payload.encode() if isinstance(payload, str) else encode_frame(payload)
+
+
+def memory_mb(pid, which="VmRSS"):
+    return int(re.search(rf"{which}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
 
 
 class Observer:
@@ -19,7 +30,7 @@ class Observer:
         self.heard = []
         self.latest = {}
         self._subscribed = threading.Event()
-        self.client = Client(CallbackAPIVersion.VERSION2, f"observer-{id(self)}", clean_session=False)
+        self.client = Client(CallbackAPIVersion.VERSION2, f"observer-{secrets.token_hex(4)}", clean_session=False)
         self.client.on_connect = lambda client, *_: client.subscribe(topic, 1)
         self.client.on_subscribe = lambda *_: self._subscribed.set()
         self.client.on_message = self._hear
@@ -36,12 +47,16 @@ class Observer:
             self.latest[message.topic] = payload
 
     def send(self, topic, payload, retain=False):
-        data = payload if isinstance(payload, bytes | str) else json.dumps(payload)
-        return self.client.publish(topic, data, 1, retain)
+        return self.client.publish(topic, as_bytes(payload), 1, retain)
 
-    def send_all(self, messages):
-        sent = [self.send(topic, payload) for topic, payload in messages]
-        wait_for(sent[-1].is_published, "the broker to take the frames")
+    def send_all(self, messages, wait=True):
+        wait_for(self.client.is_connected, "the observer's connection")
+        for count, (topic, payload) in enumerate(messages, 1):
+            sent = self.send(topic, payload)
+            if count % 5000 == 0:  # paho has only so many packet numbers
+                sent.wait_for_publish(60)
+        if wait:
+            wait_for(lambda: sent.rc or sent.is_published(), "the broker to take the frames")
 
     def of(self, kind):
         return [payload for topic, payload in list(self.heard) if topic.startswith(f"wearwatch/{kind}")]
@@ -58,6 +73,12 @@ class Observer:
     def close(self):
         self.client.disconnect()
         self.client.loop_stop()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
 
 
 class Agent:
@@ -96,17 +117,17 @@ class Agent:
 
 
 class Site(Agent):
-    def __init__(self, folder, url, *args, prepare=lambda client: None, **kwargs):
+    def __init__(self, folder, url, *args, topic="wearwatch/#", prepare=lambda client: None, **kwargs):
         super().__init__(folder, url, *args, **kwargs)
         self.url = url
-        self.observer = Observer(url, prepare=prepare)
+        self.observer = Observer(url, topic, prepare)
         self.send, self.send_all, self.expect = self.observer.send, self.observer.send_all, self.observer.expect
 
     def up(self, **options):
         """Start the agent, and wait until it says that it is online."""
-        before = (self.observer.latest.get(f"wearwatch/status/{self.name}") or {}).get("started")
+        since = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%f}"
         self.start(**options)
-        self.status(lambda status: status["started"] != before)
+        self.status(lambda status: status["started"] > since)
         return self
 
     def status(self, condition=lambda status: True):

@@ -40,6 +40,10 @@ class Layout:
     def view(self, packed: bytes | bytearray) -> Records:
         return np.frombuffer(packed, self.dtype)
 
+    def split(self, packed: bytes) -> list[bytes]:
+        size = self.dtype.itemsize
+        return [packed[start : start + size] for start in range(0, len(packed), size)]
+
     def adopt(self, records: Records, source: "Layout") -> Records:
         """Another layout's records in this one: columns go by name, and frames that share none are left out."""
         if source == self:

@@ -28,6 +28,7 @@ from wearwatch.service.courier import Courier
 from wearwatch.service.feed import Feed, client_id
 from wearwatch.service.link import Link
 from wearwatch.service.notify import Notifier
+from wearwatch.service.orphans import Orphans
 from wearwatch.service.reload import Reloader
 from wearwatch.service.reporter import Reporter
 from wearwatch.store.store import Store
@@ -43,15 +44,17 @@ _CLOCK_JUMP_S = 5.0
 class Service:
     def __init__(self, path: Path, config: Config) -> None:
         self._config, self._topics = config, config.topics
-        self._store = Store(config.agent.state_dir, int(config.agent.history_mb * 1e6), self._topics, config.monitor)
-        self._engine, self._outbox = self._store.engine, self._store.outbox
         self._notifier = Notifier()
+        budget_bytes = int(config.agent.history_mb * 1e6)
+        self._store = Store(config.agent.state_dir, budget_bytes, self._topics, config.monitor, self._notifier.busy)
+        self._engine, self._outbox = self._store.engine, self._store.outbox
         self._reloader = Reloader(self._store, path, config)
         self._control = Control(self._engine, self._reload)
         self._link = Link(config.mqtt, client_id(config), [(self._topics.own("command"), 1)])
         self._link.on_ready = self._connected
         self._courier = Courier(self._link, self._outbox)
         self._reporter = Reporter(config, self._store, self._link, self._notifier)
+        self._orphans = Orphans(config, self._store)
         self._feeds: dict[str, Feed] = {}
         self._signals: set[int] = set()
         self._fault: str | None = None
@@ -191,6 +194,8 @@ class Service:
                 feed.gate.tick(now)
                 feed.fleet.tick(now)
         self._engine.alarms.expire_shelves(now)
+        if self._link.ready:
+            self._orphans.look()
 
     def _obey(self) -> None:
         for message in islice(self._link.read(), 20):

@@ -13,12 +13,18 @@ class Notifier:
         ours = os.environ.get("WATCHDOG_PID", str(os.getpid())) == str(os.getpid())
         self.period_s = int(os.environ.get("WATCHDOG_USEC", 0)) / 1e6 / 4 if ours else 0.0
         """Between signs of life: a quarter of the watchdog's time, so that one slow turn does no harm. 0: none."""
-        self._due = 0.0
+        self._due = self._busy_due = 0.0
 
     def send(self, *lines: str) -> None:
         if self._address:
             with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sock:
                 sock.sendto("\n".join(lines).encode(), socket.MSG_DONTWAIT, self._address)
+
+    def busy(self) -> None:
+        """During a long job that is getting on, whether before or after the start."""
+        if (now := time.monotonic()) >= self._busy_due:
+            self._busy_due = now + min(self.period_s or 10, 10)
+            self.send("WATCHDOG=1", f"EXTEND_TIMEOUT_USEC={120 * 10**6}")
 
     def progress(self) -> None:
         """Called by the loop itself and by no timer, so that a stuck loop is restarted."""

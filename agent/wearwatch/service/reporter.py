@@ -52,7 +52,9 @@ class Reporter:
         if store.problem:
             problems.append(store.problem)
         if store.set_aside:
-            problems.append(f"a damaged database was set aside as {store.set_aside.name}; its history is not in use")
+            problems.append(
+                f"a damaged database was set aside as {store.set_aside.name}; what could be read of it is in use"
+            )
         headline = online, problems, list(warming)
         if headline == self._headline and now - self._looked < _LEAST_S and not last:
             return

@@ -2,41 +2,53 @@
 
 import sqlite3
 import zlib
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
 
 from wearwatch.engine.asset import Asset
 from wearwatch.engine.fleet import Fleet
 from wearwatch.engine.timeline import Timeline
+from wearwatch.store.database import Damaged
 
 _SAVED = ("estimate", "published_s", "out_of_range", "out_of_range_since", "unexplained_life")
 
 
-class Restored(NamedTuple):
+class Checkpoint(NamedTuple):
+    life: int
     journal: int
     stored: int
-    usable: bool
-    """Whether the monitor's state was loaded. If not, it must be rebuilt from history."""
+    fingerprint: str
+    json: bytes
+    crc: int
+    state: bytes
+
+    def checksum(self) -> int:
+        return zlib.crc32(self.state, zlib.crc32(self.json, zlib.crc32(repr(self[:4]).encode())))
 
 
 def write_checkpoint(db: sqlite3.Connection, fleet: Fleet, asset: Asset, journal: int, stored: int) -> None:
     saved = {name: getattr(asset, name) for name in _SAVED}
-    text = to_json(saved | {"timeline": asset.timeline, "counter": fleet.layout.counter})
+    saved |= {"timeline": asset.timeline, "counter": fleet.layout.counter, "owner": (fleet.name, asset.name)}
     state = fleet.monitor.state.dump(asset.row)
-    row = asset.life, journal, stored, fleet.fingerprint, text, zlib.crc32(state, zlib.crc32(text)), state
-    db.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    row = Checkpoint(asset.life, journal, stored, fleet.fingerprint, to_json(saved), 0, state)
+    db.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?)", row._replace(crc=row.checksum()))
 
 
-def restore_checkpoint(db: sqlite3.Connection, fleet: Fleet, asset: Asset) -> Restored:
-    query = "SELECT journal, stored, fingerprint, json, crc, state FROM checkpoints WHERE life = ?"
-    row = db.execute(query, (asset.life,)).fetchone()
-    if row is None:  # all its frames are still in the journal
-        return Restored(0, 0, True)
-    journal, stored, fingerprint, text, crc, state = row
-    if zlib.crc32(state, zlib.crc32(text)) != crc:
-        return Restored(journal, stored, False)
-    saved = from_json(text)
+def read_checkpoint(row: tuple[Any, ...]) -> Checkpoint:
+    checkpoint = Checkpoint(*row)
+    if checkpoint.checksum() != checkpoint.crc:
+        raise Damaged("a checkpoint fails its checksum")
+    return checkpoint
+
+
+def restore_checkpoint(db: sqlite3.Connection, fleet: Fleet, asset: Asset) -> Checkpoint | None:
+    """The monitor's state is loaded only if the fingerprints agree. Returns the checkpoint, less that state."""
+    row = db.execute("SELECT * FROM checkpoints WHERE life = ?", (asset.life,)).fetchone()
+    if row is None:
+        return None
+    checkpoint = read_checkpoint(row)
+    saved = from_json(checkpoint.json)
     asset.timeline = Timeline(**saved["timeline"])
     if saved["counter"] != fleet.layout.counter:
         asset.timeline.forget_cycles()
@@ -44,6 +56,6 @@ def restore_checkpoint(db: sqlite3.Connection, fleet: Fleet, asset: Asset) -> Re
         setattr(asset, name, saved[name])
     if asset.estimate:
         asset.estimate["agent"] = fleet.outlets.topics.agent
-    if fingerprint == fleet.fingerprint:
-        fleet.monitor.state.load(asset.row, state)
-    return Restored(journal, stored, fingerprint == fleet.fingerprint)
+    if checkpoint.fingerprint == fleet.fingerprint:
+        fleet.monitor.state.load(asset.row, checkpoint.state)
+    return checkpoint._replace(json=b"", state=b"")

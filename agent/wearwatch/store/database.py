@@ -17,6 +17,8 @@ from wearwatch.errors import WearwatchError
 
 FILE = "wearwatch.db"
 VERSION = 1
+ALARMS_COMPLETE = "alarms-complete"
+"""A note that is set once the broker is known to hold no alarm of ours that the database lacks."""
 
 # Each blob has a CRC beside it, since SQLite checks its own structure but not what it holds.
 _SCHEMA = f"""
@@ -60,7 +62,8 @@ class Damaged(sqlite3.DatabaseError):
 
 def is_damage(error: Exception) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return isinstance(error, Damaged) or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    # SQLite's message quotes a garbled schema, which Python then cannot decode.
+    return isinstance(error, Damaged | UnicodeDecodeError) or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def intact(records: bytes, crc: int) -> bool:

@@ -69,12 +69,11 @@ def stored_lives(db: sqlite3.Connection, monitor: str) -> Iterator[tuple[Life, I
     running = {life.id for life in lives if life.outcome is None}
     tails = defaultdict[int, list[tuple[Layout, bytearray]]](list)
     for row, layout, packed in read_journal(db, layouts):
-        size = layout.dtype.itemsize
-        for index, life in enumerate(layout.view(packed)["life"].tolist()):
+        for life, record in zip(layout.view(packed)["life"].tolist(), layout.split(packed), strict=True):
             if life in running and row > settled.get(life, 0):
                 if not tails[life] or tails[life][-1][0] is not layout:
                     tails[life].append((layout, bytearray()))
-                tails[life][-1][1].extend(packed[index * size : (index + 1) * size])
+                tails[life][-1][1].extend(record)
     for life in lives:
         yield life, chain(read_pieces(db, layouts, life.id), ((layout, bytes(run)) for layout, run in tails[life.id]))
 

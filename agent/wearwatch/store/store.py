@@ -1,12 +1,13 @@
 """Everything that the engine must not forget, written in one transaction per commit.
 
 Memory is the working copy, and a failed commit changes nothing in it. So the agent goes on alarming on a full disk,
-and the first commit that succeeds brings the file up to date. A damaged file is set aside and written anew likewise.
+and the first commit that succeeds brings the file up to date. A damaged file is salvaged, set aside and
+brought up to date likewise.
 """
 
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,17 +28,29 @@ from wearwatch.store.history import Run, past_of
 from wearwatch.store.ledger import Ledger
 from wearwatch.store.outbox import Outbox
 from wearwatch.store.recovery import recover
+from wearwatch.store.salvage import EVERYTHING, PAST, salvage, verify
 from wearwatch.store.thinning import history_bytes, thin
 from wearwatch.store.unapplied import restore_unapplied, save_unapplied
 
 log = structlog.get_logger()
 
+_DISK_ERRORS = (sqlite3.Error, OSError, UnicodeDecodeError)
+
 
 class Store(Recorder):
     """Opens the state in `folder` and recovers `engine` from it."""
 
-    def __init__(self, folder: Path, budget_bytes: int, topics: Topics, monitors: Sequence[MonitorConfig]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        budget_bytes: int,
+        topics: Topics,
+        monitors: Sequence[MonitorConfig],
+        alive: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`alive` is called often during a salvage, which can take minutes."""
         super().__init__()
+        self._alive = alive
         self.path = folder / database.FILE
         self.budget_bytes = budget_bytes
         self.problem: str | None = None
@@ -51,15 +64,16 @@ class Store(Recorder):
         built = [(config, config.build()) for config in monitors]
         try:
             self._load(topics, built)
-        except (sqlite3.Error, OSError) as error:
+        except _DISK_ERRORS as error:
             if not database.is_damage(error):
                 raise WearwatchError(f"{self.path}: cannot read the state: {error}") from None
-            self._set_aside(error)
+            self._set_aside(error, EVERYTHING)
             self._load(topics, [(config, config.build()) for config in monitors])
 
     def _load(self, topics: Topics, built: Sequence[tuple[MonitorConfig, Monitor]]) -> None:
         self._open()
         db = self._db
+        verify(db)
         self.engine = Engine(topics, [], self)
         self.ledgers: dict[str, Ledger] = {}
         self.outbox = Outbox(db, self.engine.alarms)
@@ -77,7 +91,7 @@ class Store(Recorder):
         """Open the file to write; failing that, to read; and if there is none, go on without."""
         try:
             self._db, self._writable = self._open_to_write(), True
-        except (sqlite3.Error, OSError) as error:
+        except _DISK_ERRORS as error:
             if database.is_damage(error) and not self.set_aside:
                 raise
             readable = not self.set_aside and os.path.lexists(self.path)
@@ -134,6 +148,10 @@ class Store(Recorder):
 
     def commit(self) -> bool:
         """Write all that has happened. Returns whether it is now on disk."""
+        set_aside = self.set_aside
+        return self._try_commit() or (self.set_aside != set_aside and self._try_commit())
+
+    def _try_commit(self) -> bool:
         for name, gate in self.engine.gates.items():
             gate.fleet.step()
             self.notes[f"unapplied/{name}"] = save_unapplied(gate)
@@ -145,7 +163,7 @@ class Store(Recorder):
             return True
         try:
             last_row, added = self._write(changed)
-        except (sqlite3.Error, OSError, WearwatchError) as error:
+        except (*_DISK_ERRORS, WearwatchError) as error:
             self._fail(error)
             for ledger in ledgers:
                 ledger.failed()
@@ -166,11 +184,13 @@ class Store(Recorder):
     def _write(self, notes: list[tuple[str, bytes]]) -> tuple[int, int]:
         if not self._writable:
             self._db, self._writable = self._open_to_write(), True
+            self.history_bytes = history_bytes(self._db)
         db, last_row, added = self._db, self._last_row, 0
         with db:
             db.execute("BEGIN IMMEDIATE")
             db.executemany(
-                "INSERT INTO lives VALUES (?, ?, ?, NULL)", [(life, *names) for life, names in self._lives.items()]
+                "INSERT OR IGNORE INTO lives VALUES (?, ?, ?, NULL)",
+                [(life, *names) for life, names in self._lives.items()],
             )
             db.executemany("UPDATE lives SET outcome = ?2 WHERE id = ?1", self._outcomes.items())
             db.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", notes)
@@ -219,20 +239,24 @@ class Store(Recorder):
         if database.is_damage(error) and self._writable:
             self._start_afresh(error)
 
-    def _set_aside(self, error: Exception) -> None:
+    def _set_aside(self, error: Exception, tables: Collection[str]) -> None:
+        """Put what can be saved of these tables in the damaged file's place."""
+        saved = salvage(self.path, tables, self._alive)
         # Moved before it is closed, since closing would copy the write-ahead log into the damaged file.
         try:
             self.set_aside = database.set_aside(self.path)
+            if saved:
+                saved.rename(self.path)
         except OSError:
             self.set_aside = self.path
         log.error("the database is damaged, and was set aside", error=str(error), kept_as=str(self.set_aside))
 
     def _start_afresh(self, error: Exception) -> None:
         """Have the next commit write all that is in memory into a new file."""
-        self._set_aside(error)
+        self._set_aside(error, PAST)
         self._db.close()
         self._db, self._writable = database.open_to_write(":memory:"), False
-        self._saved_notes, self.history_bytes = {}, 0
+        self._saved_notes = {}
         self.outbox.rewrite()
         for name, ledger in self.ledgers.items():
             ledger.rows.clear()

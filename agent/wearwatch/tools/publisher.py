@@ -20,10 +20,15 @@ def publish(desk: Desk, rounds: Iterable[Sequence[tuple[str, Any]]], rate: float
         if until():
             break
         for topic, payload in messages:
-            desk.publish(topic, payload if isinstance(payload, bytes) else to_json(payload, fallback=_waveform))
+            desk.publish(topic, encode_frame(payload))
         count += len(messages)
         due = max(due, time.monotonic() - 1) + 1 / rate if rate else due
     return count
+
+
+def encode_frame(payload: Any) -> bytes:
+    """Bytes go as they are, and anything else as JSON, with arrays in base64."""
+    return payload if isinstance(payload, bytes) else to_json(payload, fallback=_waveform)
 
 
 def _waveform(samples: np.ndarray) -> dict[str, str]:

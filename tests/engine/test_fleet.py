@@ -1,0 +1,63 @@
+import pytest
+
+from tests.support.frames import ENGINE, life, steady
+
+
+@pytest.mark.parametrize("cadence_s", [10, 3600, 86400])
+def test_silence_goes_stale_by_the_assets_own_cadence(rig, cadence_s):
+    frames = life("engine", 1)
+    rig.send(frames[:2], every_s=min(cadence_s, 3000))
+    rig.send(frames[2:20], every_s=cadence_s)
+    settled = len(rig.alarms("stale"))
+    rig.wait(4 * cadence_s)
+    assert rig.alarms("stale")[settled:] == []
+    rig.wait(2 * cadence_s)
+    assert rig.of("estimate")[-1].items() >= {"status": "stale", "rul": None}.items()
+    rig.send(frames[20:21])
+    assert rig.alarms("stale")[settled:] == [True, False]
+    assert rig.of("estimate")[-1]["status"] == "ok"
+
+
+def test_a_habit_of_nightly_silence_is_learnt(rig):
+    frames = life("engine", 1)
+    for day in range(6):
+        rig.send(frames[10 * day : 10 * day + 10], every_s=3600)
+        rig.wait(14 * 3600)
+    assert rig.alarms("stale")[-1] is False
+    assert rig.alarms("stale").count(True) <= 3
+
+
+def test_stale_leaves_other_alarms_standing(rig):
+    rig.send(steady("g", 5, value=80))
+    rig.wait(86400)
+    assert (rig.alarms("temperature"), rig.alarms("stale")) == ([True], [True])
+
+
+def test_the_agents_own_absence_is_not_the_assets_silence(rig):
+    rig.send(life("engine", 1)[:20])
+    rig.now += 86400
+    rig.engine.gate("engine").fleet.resume(rig.now)
+    rig.wait(70)
+    assert rig.alarms("stale") == []
+    rig.wait(300)
+    assert rig.alarms("stale") == [True]
+
+
+def test_readings_that_stay_out_of_range_raise_sensor(rig):
+    frames = life("engine", 1)
+    celsius = [
+        (topic, {name: value / 1.8 for name, value in frame.items()} | {"cycle": frame["cycle"]})
+        for topic, frame in frames
+    ]
+    rig.send([*frames[:20], *celsius[20:30]])
+    assert rig.of("estimate")[-1].items() >= {"status": "out_of_range", "rul": None}.items()
+    rig.send(frames[30:35])
+    assert rig.alarms("sensor") == [True, False]
+
+
+def test_publish_every_thins_estimates_and_not_alarms(new_rig):
+    every, thinned = new_rig(ENGINE), new_rig(ENGINE + 'publish_every = "10m"')
+    for rig in (every, thinned):
+        rig.send(life("engine", 1))
+    assert thinned.of("estimate") == every.of("estimate")[::10]
+    assert thinned.of("alarm") == every.of("alarm") != []
