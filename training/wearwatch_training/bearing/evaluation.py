@@ -40,7 +40,7 @@ class Verdict:
     finals_s: tuple[float, ...]
     """Each time that `rul` was raised."""
     reason: str | None
-    """Why the last estimate had no life."""
+    """Why the last estimate of the running machine had no life."""
 
     @property
     def end_s(self) -> float:
@@ -114,6 +114,8 @@ def _verdict(life: Recording, estimates: Sequence[dict[str, Any]], alarms: Seque
     def raised(name: str, *severities: str) -> list[float]:
         return [age_s(a) for a in alarms if a["alarm"] == name and a["active"] and a["severity"] in severities]
 
+    running = [estimate for estimate in estimates if estimate["status"] != "stopped"]
+    last = (running or estimates or [{"reason": "no frame was usable"}])[-1]
     ruls = [[(estimate["rul"] or {}).get(key) for key in ("value", "low", "high")] for estimate in estimates]
     return Verdict(
         life,
@@ -123,7 +125,7 @@ def _verdict(life: Recording, estimates: Sequence[dict[str, Any]], alarms: Seque
         min(raised("onset", "warning", "critical"), default=None),
         min(raised("onset", "critical"), default=None),
         tuple(raised("rul", "critical")),
-        estimates[-1].get("reason") if estimates else "no frame was usable",
+        last.get("reason"),
     )
 
 

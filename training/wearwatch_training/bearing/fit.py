@@ -10,16 +10,15 @@ import torch
 from wearwatch.errors import WearwatchError
 from wearwatch.features.vibration import BANDS, FEATURES
 from wearwatch.monitors.bearing.config import BASELINE_FRAMES
-from wearwatch.monitors.bearing.life import Trends
 from wearwatch.monitors.bearing.reader import CONTEXT, WaveformReader
 from wearwatch.monitors.bearing.spec import BearingSpec, LifeSpec, Signal
+from wearwatch.monitors.bearing.trends import Trends
 from wearwatch.tables.names import listed, words
 from wearwatch.tools.display import note
 from wearwatch_training.bearing.clusters import Clusters, find_clusters
 from wearwatch_training.bearing.fleet import Fleet
-from wearwatch_training.bearing.life import FOLDS, Decline, LifeFit, fit_life
+from wearwatch_training.bearing.life import FITS, Decline, LifeFit, fit_life
 from wearwatch_training.bearing.model import Model, Record
-from wearwatch_training.bearing.networks import VARIANTS
 from wearwatch_training.bearing.onset import OnsetFit, fit_onset
 from wearwatch_training.bearing.ranking import Ranking, rank_features
 from wearwatch_training.bearing.tracks import Track, Tracking, follow
@@ -30,9 +29,9 @@ MIN_SCORED = 20  # frames of a life, after its baseline
 
 # Another machine rings at other frequencies, so on waveforms the autoencoder watches the whole spectrum.
 _WATCHED = ("std", *BANDS)
-# What the rankers may keep. The other statistics follow single knocks or the sensor's offset, and on PRONOSTIA the top
-# bands can rise hours before failure and stay there. Chosen on all 13 bearings.
-_ELIGIBLE = ("std", "velocity", *BANDS[:5])
+# What the rankers may keep. On PRONOSTIA the top bands can rise hours before failure and stay there, and the statistics
+# follow those bands, single knocks or the sensor's offset. Chosen on all 13 bearings.
+_ELIGIBLE = ("velocity", *BANDS[:5])
 _QUIET = 0.15  # of the quietest bearing's usual level
 # Times as shares of the typical life, so that they suit a rig of any pace. Tuned on all 13 PRONOSTIA bearings.
 _TREND, _OFFSET, _CRITICAL = 0.02, 0.004, 0.025
@@ -152,7 +151,7 @@ def _learn_life(
     lives = tuple(track.life for track, _ in worn)
     typical_s = float(np.median([life.age_s[-1] for life in lives]))
     tracked = tuple(dict.fromkeys((*watched, *chosen)))
-    trends = Trends([1 + tracked.index(name) for name in chosen], _TREND * typical_s)
+    trends = Trends(len(fleet.reader.axes), tracked, chosen, _TREND * typical_s)
     onsets = [int(track.frames[alarm]) for track, alarm in worn]
 
     declines, baselines = [], []
@@ -161,9 +160,9 @@ def _learn_life(
     ):
         after = track.frames >= onset
         log_life = np.log(track.life.remaining_s[track.frames[after]] + _OFFSET * typical_s)
-        declines.append(Decline(track.trends[after], log_life.astype(np.float32)))
+        declines.append(Decline(track.frames[after], track.trends[after], log_life.astype(np.float32)))
         baselines.append(track.baseline[after])
-    with progress("life networks", (FOLDS + 1) * len(VARIANTS)) as advance:
+    with progress("life networks", FITS) as advance:
         start = settings.start.life if settings.start else None
         life = fit_life(declines, settings.network, settings.steps, start, advance)
 

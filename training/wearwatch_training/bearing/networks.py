@@ -103,6 +103,7 @@ class LifeNetwork(nn.Module):
     """`(windows, steps, inputs)` to the logarithm of life."""
 
     centre: Tensor
+    shown: Tensor
     typical: Tensor
 
     def __init__(self, variant: str) -> None:
@@ -110,10 +111,11 @@ class LifeNetwork(nn.Module):
         self.body = VARIANTS[variant]()
         self.output = nn.Linear(self.body.width, 1)
         self.register_buffer("centre", torch.zeros(LIFE_INPUTS))
+        self.register_buffer("shown", torch.ones(LIFE_INPUTS))
         self.register_buffer("typical", torch.zeros(()))
 
     def forward(self, trends: Tensor) -> Tensor:
-        return torch.add(self.typical, 3 * self.output(self.body(trends - self.centre))[:, 0])
+        return torch.add(self.typical, 3 * self.output(self.body((trends - self.centre) * self.shown))[:, 0])
 
 
 class LifeEnsemble(nn.Module):

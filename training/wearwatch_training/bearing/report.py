@@ -127,7 +127,9 @@ def _life(page: Page, fit: Fit, life: LifeFit, spec: LifeSpec) -> None:
     page.text(
         f"Every figure and curve here is from networks that had not seen the life: whole lives are held out, in "
         f"{FOLDS} folds. The error is the mean of |ln(estimate / truth)|, each plus {span(spec.offset_s)}. Nine times "
-        f"in ten the truth was between {low:.2f} and {high:.1f} times the estimate."
+        f"in ten the truth was between {low:.2f} and {high:.1f} times the estimate. "
+        "The networks see how fast the kept features grow, and "
+        + ("how far they have risen." if life.height else "not how far they have risen, which did not help.")
     )
     used = COMBINED if len(spec.networks) > 1 else spec.networks[0]
     page.table(
@@ -138,8 +140,8 @@ def _life(page: Page, fit: Fit, life: LifeFit, spec: LifeSpec) -> None:
         ),
     )
     curves = []
-    for index, log_life in zip(fit.declining, life.held_out, strict=True):
-        recording, frames = fit.tracks[index].life, fit.tracks[index].frames[-len(log_life) :]
+    for index, decline, log_life in zip(fit.declining, life.declines, life.held_out, strict=True):
+        recording, frames = fit.tracks[index].life, decline.frames
         curves.append(
             LifeCurve(recording.name, recording.age_s[frames], recording.remaining_s[frames], spec.seconds(log_life))
         )

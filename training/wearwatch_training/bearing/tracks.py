@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wearwatch.monitors.bearing.baseline import Baselines
-from wearwatch.monitors.bearing.life import Trends
+from wearwatch.monitors.bearing.trends import Trends
 from wearwatch.monitors.protocol import Batch
 from wearwatch.monitors.state import StateTable
 from wearwatch_training.bearing.fleet import Fleet, Recording
@@ -30,7 +30,7 @@ class Track(NamedTuple):
     baseline: NDArray[np.float32]
     """(scored, 1 + features) Averaged over the axes; the level comes first."""
     trends: NDArray[np.float32]
-    """(scored, steps, inputs) The life networks' inputs, if they were asked for."""
+    """(scored, steps, inputs) The life networks' inputs from onset on, if they were asked for."""
 
 
 def follow(
@@ -55,15 +55,14 @@ def follow(
         state.add()
     scored = np.zeros(len(ts), np.bool_)
     rise, baseline = np.empty((len(ts), axes, width - 1), np.float32), np.empty((len(ts), width), np.float32)
-    windows = np.empty((len(ts), *(state["trends"].shape[:0:-1] if trends else (0, 0))), np.float32)
+    windows = np.zeros((len(ts), *(state["trends"].shape[:0:-1] if trends else (0, 0))), np.float32)
     for frames in batch.waves():
         deviation = baselines.step(state, rows[frames], signals.take(frames), since_onset[frames] > 0)
-        scored[frames] = ~deviation.stopped & (deviation.remaining == 0)
+        scored[frames] = deviation.scored
         rise[frames], baseline[frames] = deviation.rise[:, :, 1:], deviation.baseline.mean(1)
         if trends:
-            windows[frames] = trends.step(
-                state, batch.take(frames), deviation, scored[frames], since_onset[frames] >= 0
-            )
+            due = (deviation.scored & (since_onset[frames] >= 0)).nonzero()[0]
+            windows[frames[due]] = trends.step(state, batch.take(frames), deviation, due)
 
     tracks = []
     for life, start in zip(fleet.lives, np.cumsum([0, *lengths]), strict=False):

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from wearwatch.monitors.bearing import regimes
 from wearwatch.monitors.bearing.reader import Signals
+from wearwatch.monitors.bearing.windows import push
 from wearwatch.monitors.state import StateTable
 
 RECENT = 9  # frames, of which all but one must show a rise
@@ -38,8 +39,14 @@ _MOST_RESTARTS = 3  # so that a machine with a wide duty cycle finishes learning
 class Deviation(NamedTuple):
     stopped: NDArray[np.bool_]
     """(frames,)"""
+    turning: NDArray[np.bool_]
+    """(frames,) Whether the frame has a speed, which says that the shaft turns."""
     remaining: NDArray[np.float32]
-    """(frames,) Frames still to learn from; 0 once the frame can be scored."""
+    """(frames,) Frames still to learn from."""
+    scored: NDArray[np.bool_]
+    """(frames,) The machine runs, and its baseline is learnt."""
+    heard: NDArray[np.bool_]
+    """(frames, axes)"""
     rise: NDArray[np.float32]
     """(frames, axes, features) The lasting rise above the baseline, never negative."""
     latest: NDArray[np.float32]
@@ -75,88 +82,82 @@ class Baselines:
     def step(
         self, state: StateTable, rows: NDArray[np.intp], signals: Signals, damaged: NDArray[np.bool_]
     ) -> Deviation:
-        """Take one frame of each row."""
-        slots: NDArray[np.intp] | int = 0
-        stopped, unexplained = signals.silent, signals.smooth & ~damaged
+        """Take one frame of each row. What only some frames need is skipped when none does."""
+        stopped, turning, allowance, cells = signals.silent, np.zeros(len(rows), np.bool_), None, rows
+        baselines, counts = (state[name].reshape(-1, *self._shape) for name in ("baseline", "learnt"))
         if self._has_regimes:
             slots, new, allowance, halted, turning = regimes.place(state, rows, signals.point, signals.silent)
-            state["learnt"][rows[new], slots[new]] = 0
-            stopped, unexplained = stopped | halted, unexplained & ~turning
-        baseline, learnt, seen = state["baseline"][rows, slots], state["learnt"][rows, slots], state["seen"][rows]
-        regime_frames = learnt.max((1, 2))
-        remaining = np.maximum(np.maximum(self._frames - seen, REGIME_FRAMES - regime_frames), 0)
+            stopped, cells = stopped | halted, rows * regimes.SLOTS + slots
+            counts[cells[new]] = 0
+        baseline, learnt, seen = baselines.take(cells, 0), counts.take(cells, 0), state["seen"][rows]
+        remaining = np.maximum(np.maximum(self._frames - seen, REGIME_FRAMES - learnt.max((1, 2))), 0)
         learning, first_learning = remaining > 0, seen < self._frames
 
         residual = signals.logs - baseline
-        jump = np.fmax.reduce(np.where(learnt[:, :, 0] >= SUDDEN, residual[:, :, 0], np.nan), 1)
+        jump = np.fmax.reduce(residual[:, :, 0], 1, where=learnt[:, :, 0] >= SUDDEN, initial=np.nan)
         stopped = stopped | (jump < _STOPPED)
         since_stop = state["since_stop"][rows] = np.where(stopped, 0, state["since_stop"][rows] + 1)
-        loud = (jump > _NOT_SETTLED) & ~stopped
-        if loud.any():
+        loud = jump > _NOT_SETTLED
+        if any_loud := np.count_nonzero(loud):
             standstill = (jump > _STARTED) & (baseline[:, :, 0].max(1) < self._quiet) & np.isinf(since_stop)
-            loud &= (first_learning | (standstill & unexplained)) & (state["restarts"][rows] < _MOST_RESTARTS)
-        streak = state["loud"][rows] = (state["loud"][rows] + 1) * loud
+            starting = standstill & signals.smooth & ~(damaged | turning)
+            loud &= (first_learning | starting) & ~stopped & (state["restarts"][rows] < _MOST_RESTARTS)
+        streak = state["loud"][rows] = (state["loud"][rows] + 1) * loud if any_loud else 0
         used = ~(stopped | loud)
 
-        present = ~np.isnan(residual) & used[:, None, None]
-        residual = np.where(present, residual, 0)
-        young = learning[:, None, None] | (learnt < REGIME_FRAMES)
-        taught = present & (young | ~(damaged | (jump < _IDLING))[:, None, None])
-        step = residual.clip(-_BOUND, _BOUND) * np.where(residual > 0, _UP_RATE, _DOWN_RATE)
-        if young.any():
+        present = used[:, None, None] > np.isnan(residual)
+        residual[~present] = 0
+        taught = present > (damaged | (jump < _IDLING))[:, None, None]
+        step = np.minimum(np.maximum(residual, -_BOUND), _BOUND)
+        step = np.minimum(step * _UP_RATE, step * _DOWN_RATE)  # down is the faster
+        counted, young = used, learning[:, None, None] | (learnt < REGIME_FRAMES)
+        if np.count_nonzero(young):
             # A regime first met after damage began must not learn the damage as normal.
             target = residual - state["rise"][rows] * ~first_learning[:, None, None]
             bounded = np.where(learnt > 0, np.minimum(target, _LEARNING_BOUND), target)
-            step = np.where(young, _LEARNING_RATE * bounded, step)
-            residual = np.where(learnt >= _WARM_FRAMES, residual, 0)
-        state["baseline"][rows, slots] = baseline + taught * step / (learnt + _LEARNING_RATE)
-        state["learnt"][rows, slots] = learnt + taught
-        state["seen"][rows] = seen + used
+            step, taught = np.where(young, _LEARNING_RATE * bounded, step), taught | (present & young)
+            residual[learnt < _WARM_FRAMES] = 0
+            counted = used & (first_learning | ~learning)
+        baselines[cells] = baseline + taught * step / (learnt + _LEARNING_RATE)
+        counts[cells], state["seen"][rows] = learnt + taught, seen + used
 
-        counted = used & (first_learning | ~learning)
-        dip = state["dip"][rows]
-        dip_rate = taught * (counted * _LEARNING_RATE / (seen + _LEARNING_RATE))[:, None, None]
-        dip = state["dip"][rows] = dip + dip_rate * ((-residual).clip(0, -_IDLING / 2) - dip)
-        if self._has_regimes:
-            residual -= residual.clip(0, allowance[:, None, None])
-        rise, current = self._lasting(state, rows, residual, counted, since_stop > RECENT)
-        swing = state["swing"][rows]
-        if first_learning.any():  # what the bearing did while it was being learnt is never an alarm
+        noise = _noise(state, rows, residual, taught * (counted / (seen / _LEARNING_RATE + 1))[:, None, None])
+        if allowance is not None:
+            residual -= np.minimum(np.maximum(residual, 0), allowance[:, None, None])
+        rise, current = _lasting(push(state["recent"], rows, residual, counted), since_stop > RECENT)
+        swing = state["swing"].take(rows, 0)
+        if np.count_nonzero(first_learning):  # what the bearing did while it was being learnt is never an alarm
             swing = state["swing"][rows] = np.maximum(swing, rise * first_learning[:, None, None])
-        rise = state["rise"][rows] = np.maximum(rise - np.maximum(swing, 2 * (dip - _USUAL_DIP)), 0)
+        rise = state["rise"][rows] = np.maximum(rise - np.maximum(swing, noise), 0)
 
-        if (restart := streak >= SUDDEN).any():
-            self._restart(state, rows[restart])
-        return Deviation(stopped, remaining, rise, residual, current, baseline)
-
-    @staticmethod
-    def _lasting(
-        state: StateTable,
-        rows: NDArray[np.intp],
-        residual: NDArray[np.float32],
-        counted: NDArray[np.bool_],
-        settled: NDArray[np.bool_],
-    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """The rise that recent frames agree on, and the median of the last three."""
-        recent = push(state["recent"], rows, residual, counted)
-        first, second, third = recent[..., -3], recent[..., -2], recent[..., -1]
-        low, high = np.minimum(first, second), np.maximum(first, second)
-        sudden = (np.minimum(low, third) - _SUDDEN_MARGIN) * settled[:, None, None]  # a start is loud for a moment
-        return np.maximum(np.sort(recent)[..., 1], sudden), np.maximum(low, np.minimum(high, third))
-
-    def _restart(self, state: StateTable, rows: NDArray[np.intp]) -> None:
-        for name in ("learnt", "recent", "dip", "swing", "rise", "seen", "loud"):
-            state[name][rows] = 0
-        state["restarts"][rows] += 1
+        if any_loud:
+            _restart(state, rows[streak >= SUDDEN])
+        scored = ~(stopped | learning)
+        return Deviation(stopped, turning, remaining, scored, present[:, :, 0], rise, residual, current, baseline)
 
 
-def push(
-    windows: NDArray[np.float32], rows: NDArray[np.intp], newest: NDArray[np.float32], wanted: NDArray[np.bool_]
+def _noise(
+    state: StateTable, rows: NDArray[np.intp], residual: NDArray[np.float32], rate: NDArray[np.float32]
 ) -> NDArray[np.float32]:
-    """Slide the wanted rows' windows, whose last axis is time, on by one step. Returns the windows of all `rows`."""
-    old = windows[rows]
-    new = np.concatenate((old[..., 1:], newest[..., None]), -1, dtype=np.float32)
-    if not wanted.all():
-        new[~wanted] = old[~wanted]
-    windows[rows] = new
-    return new
+    """The rise that scatter alone could explain. It is judged from dips below the baseline, which damage leaves be."""
+    dip: NDArray[np.float32] = state["dip"].take(rows, 0)
+    dip += rate * (np.minimum(np.maximum(-residual, 0), -_IDLING / 2) - dip)
+    state["dip"][rows] = dip
+    return 2 * (dip - _USUAL_DIP)
+
+
+def _lasting(
+    recent: NDArray[np.float32], settled: NDArray[np.bool_]
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The rise that recent frames agree on, and the median of the last three. Sorts `recent`."""
+    first, second, third = recent.transpose(3, 0, 1, 2)[-SUDDEN:].copy()
+    low, high = np.minimum(first, second), np.maximum(first, second)
+    sudden = (np.minimum(low, third) - _SUDDEN_MARGIN) * settled[:, None, None]  # a start is loud for a moment
+    recent.sort()
+    return np.maximum(recent[..., 1], sudden), np.maximum(low, np.minimum(high, third))
+
+
+def _restart(state: StateTable, rows: NDArray[np.intp]) -> None:
+    for name in ("learnt", "recent", "dip", "swing", "rise", "seen", "loud"):
+        state[name][rows] = 0
+    state["restarts"][rows] += 1

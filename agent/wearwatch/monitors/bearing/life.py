@@ -1,7 +1,4 @@
-"""Remaining life after onset, for a bearing like those that the model was trained on.
-
-The networks see how fast a few features are growing, and not how high they are: bearings fail at very different levels.
-"""
+"""Remaining life after onset, for a bearing like those that the model was trained on."""
 
 import math
 from typing import Any, NamedTuple
@@ -10,16 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wearwatch.bundle import Bundle
-from wearwatch.monitors.bearing.baseline import Deviation, push
 from wearwatch.monitors.bearing.reader import CONTEXT
-from wearwatch.monitors.bearing.spec import LIFE_GRAPH, LIFE_INPUTS, LIFE_STEPS, LifeSpec
+from wearwatch.monitors.bearing.spec import LIFE_GRAPH, LifeSpec
+from wearwatch.monitors.bearing.trends import Trends
 from wearwatch.monitors.protocol import Batch, Condition
 from wearwatch.monitors.state import StateTable
 from wearwatch.times import span
-
-_SPANS = np.array([1, 10], np.float32)  # in units of `trend_s`
-_NO_GROWTH = 0.1  # growth well below this is noise
-_CADENCE_STEP = 0.1  # how far one interval moves the logarithm of the cadence, so that a pause hardly does
 
 # How far outside its training data a life model is still trusted.
 _CADENCE_MARGIN = 1.5
@@ -31,58 +24,16 @@ _FINAL_RATIO = 2  # the model's own limit also needs this level over the baselin
 _RECOVERED = 3  # the `rul` alarm clears at this many times its limit
 
 
-class Trends:
-    """The life networks' inputs. Training runs this too."""
-
-    def __init__(self, features: list[int], trend_s: float) -> None:
-        self._features, self._trend_s = features, trend_s
-
-    def initial_state(self) -> dict[str, Any]:
-        return {
-            "averages": np.zeros(len(_SPANS), np.float32),
-            "trends": np.zeros((LIFE_INPUTS, LIFE_STEPS), np.float32),
-            "damaged_s": np.float64(0),
-            "age_s": np.float64(0),
-            "last_s": np.float64(np.nan),
-            "log_cadence": np.float32(np.nan),
-        }
-
-    def step(
-        self,
-        state: StateTable,
-        wave: Batch,
-        deviation: Deviation,
-        scored: NDArray[np.bool_],
-        damaged: NDArray[np.bool_],
-    ) -> NDArray[np.float32]:
-        """(frames, LIFE_STEPS, LIFE_INPUTS)"""
-        rows = wave.rows
-        elapsed_s = np.fmax(wave.clock_s - state["last_s"][rows], 0)
-        state["last_s"][rows] = wave.clock_s
-        interval, cadence = np.log(np.where(elapsed_s > 0, elapsed_s, np.nan)), state["log_cadence"][rows]
-        cadence = np.where(np.isnan(interval), cadence, np.fmax(interval, cadence - _CADENCE_STEP))
-        state["log_cadence"][rows] = np.fmin(cadence, state["log_cadence"][rows] + _CADENCE_STEP)
-        running_s = elapsed_s * ~deviation.stopped
-        state["age_s"][rows] += running_s
-        damaged_s = state["damaged_s"][rows] = state["damaged_s"][rows] + running_s * damaged
-
-        chosen = deviation.current.take(self._features, 2)
-        index = chosen.sum((1, 2))[:, None] / chosen[0].size
-        kept = np.exp((running_s * scored)[:, None] / (-self._trend_s * _SPANS))
-        growth = (index - state["averages"][rows]) * kept
-        state["averages"][rows] = index - growth
-        inputs = np.concatenate((np.maximum(growth, 0) / _NO_GROWTH, damaged_s[:, None] / self._trend_s), 1)
-        return push(state["trends"], rows, np.log1p(inputs), scored).transpose(0, 2, 1)
-
-
 class Life(NamedTuple):
     rul: dict[str, Any] | None
     reason: str | None
 
 
 class LifeEstimator:
-    def __init__(self, spec: LifeSpec, tracked: tuple[str, ...], bundle: Bundle, critical_s: float | None) -> None:
-        self.trends = Trends([1 + tracked.index(name) for name in spec.features], spec.trend_s)
+    def __init__(
+        self, spec: LifeSpec, axes: int, tracked: tuple[str, ...], bundle: Bundle, critical_s: float | None
+    ) -> None:
+        self.trends = Trends(axes, tracked, spec.features, spec.trend_s)
         self._session, self._spec = bundle.session(LIFE_GRAPH), spec
         self._critical_s, self._final_ratio = (critical_s, 0) if critical_s else (spec.critical_s, _FINAL_RATIO)
         self._names = ("overall level", *tracked)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wearwatch.errors import quote
-from wearwatch.monitors.bearing.baseline import push
 from wearwatch.monitors.bearing.config import BearingConfig
 from wearwatch.monitors.bearing.reader import Signals
+from wearwatch.monitors.bearing.windows import push
 from wearwatch.monitors.protocol import Batch, Condition, Severity
 from wearwatch.monitors.state import StateTable
 
@@ -46,8 +46,8 @@ class Limits:
             over = state["over"][rows] = (over & holds) | (velocities.min(1, keepdims=True) > self._bounds)
             raised |= over.any(1)
         if len(self._channels) > 1:
-            absent, lost = np.isnan(signals.logs[:, :, 0]), state["lost"][rows]
-            if absent.any() or lost.any():
+            absent, lost = np.isnan(signals.logs[:, :, 0]), state["lost"].take(rows, 0)
+            if np.count_nonzero(absent) or np.count_nonzero(lost):
                 state["lost_ts"][rows] = np.where(lost == 0, wave.ts[:, None], state["lost_ts"][rows])
                 lost = state["lost"][rows] = np.where(
                     running[:, None], absent * np.minimum(lost + 1, _LOST_FRAMES), lost

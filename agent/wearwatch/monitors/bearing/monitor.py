@@ -23,6 +23,7 @@ from wearwatch.times import iso
 _NO_ONSET = Life(None, "no life estimate before onset")
 _ONSET_ONLY = Life(None, "no life estimate: this model detects onset only")
 _STOPPED = Life(None, "the machine is stopped")
+_UNHEARD = Life(None, "the shaft turns, but the sensor shows almost no vibration")
 
 
 class BearingMonitor:
@@ -40,7 +41,9 @@ class BearingMonitor:
         shape = len(reader.axes), 1 + len(self._tracked)
         self._baselines = Baselines(*shape, config.baseline_frames, spec.quiet_level, has_regimes)
         self._onset = OnsetDetector(config, spec, bundle, reader.axes)
-        self._life = LifeEstimator(spec.life, self._tracked, bundle, config.rul_critical) if spec.life else None
+        self._life = None
+        if spec.life:
+            self._life = LifeEstimator(spec.life, len(reader.axes), self._tracked, bundle, config.rul_critical)
         self._limits = Limits(config)
         initial = self._baselines.initial_state() | self._onset.initial_state() | self._limits.initial_state()
         self.state = StateTable(**initial, **(self._life.initial_state() if self._life else {}))
@@ -64,16 +67,14 @@ class BearingMonitor:
         state = self.state
         deviation = self._baselines.step(state, wave.rows, signals, state["damaged"][wave.rows])
         running = ~deviation.stopped
-        scored = running & (deviation.remaining == 0)
-        scores = self._onset.step(state, wave, deviation, scored)
+        scores = self._onset.step(state, wave, deviation)
         over_limit = self._limits.step(state, wave, signals, running)
         lives: dict[int, Life] = {}
         if self._life:
-            trends = self._life.trends.step(state, wave, deviation, scored, scores.damaged)
-            if len(due := (scored & scores.damaged).nonzero()[0]):
-                found = self._life.estimate(
-                    state, wave.take(due), trends[due], deviation.baseline[due], scores.ratio[due]
-                )
+            due = (deviation.scored & scores.damaged).nonzero()[0]
+            trends = self._life.trends.step(state, wave, deviation, due)
+            if len(due):
+                found = self._life.estimate(state, wave.take(due), trends, deviation.baseline[due], scores.ratio[due])
                 lives = dict(zip(due.tolist(), found, strict=True))
 
         outcomes = []
@@ -83,7 +84,9 @@ class BearingMonitor:
         ):
             score = round(score, 3)
             estimate: dict[str, Any] = {"status": "ok", "anomaly": None, "onset": None}
-            if not runs:
+            if not runs and deviation.turning[frame] and not (signals.silent[frame] and self._config.stopped_below):
+                estimate["status"], life = "out_of_range", _UNHEARD
+            elif not runs:
                 estimate["status"], life = "stopped", _STOPPED
             elif remaining:
                 estimate["status"], life = "learning", Life(None, f"learning a baseline: {remaining:.0f} more frames")

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wearwatch.bundle import Bundle
-from wearwatch.monitors.bearing.baseline import Deviation, push
+from wearwatch.monitors.bearing.baseline import Deviation
 from wearwatch.monitors.bearing.config import BearingConfig
 from wearwatch.monitors.bearing.spec import ONSET_GRAPH, ONSET_STEPS, BearingSpec
+from wearwatch.monitors.bearing.windows import push
 from wearwatch.monitors.protocol import Batch, Condition
 from wearwatch.monitors.state import StateTable
 
@@ -30,7 +31,8 @@ class Scores(NamedTuple):
 class OnsetDetector:
     def __init__(self, config: BearingConfig, spec: BearingSpec, bundle: Bundle, axes: tuple[str, ...]) -> None:
         self._session = bundle.session(ONSET_GRAPH)
-        self._config, self._error = config, spec.threshold
+        self._config = config
+        self._to_score = np.full(len(spec.watched), 1 / (len(spec.watched) * spec.threshold), np.float32)
         self._shape = (len(axes), len(spec.watched))
         self._watched = slice(1, 1 + len(spec.watched))
         self._names = [f"{axis}_{name}" if axis else name for axis in axes for name in spec.watched]
@@ -47,28 +49,29 @@ class OnsetDetector:
             "driver_rises": np.zeros(self._drivers, np.float32),
         }
 
-    def step(self, state: StateTable, wave: Batch, deviation: Deviation, scored: NDArray[np.bool_]) -> Scores:
-        rows, limit = wave.rows, self._config.threshold
+    def step(self, state: StateTable, wave: Batch, deviation: Deviation) -> Scores:
+        rows, scored, limit = wave.rows, deviation.scored, self._config.threshold
         rises = push(state["rises"], rows, deviation.rise[:, :, self._watched], scored)
         windows = rises.reshape(-1, self._shape[1], ONSET_STEPS).transpose(0, 2, 1)
         errors = self._session.run(None, {"rises": windows})[0].reshape(len(rows), *self._shape)
-        score = errors.sum(2).max(1) / (self._shape[1] * self._error)
+        score = (errors @ self._to_score).max(1)
         level = deviation.current[:, :, 0].max(1)
 
         # The score lags the change by several frames. A cumulative sum of each frame's own rise dates its start.
         was_damaged, evidence = state["damaged"][rows], state["evidence"][rows]
-        own = np.maximum(deviation.latest[:, :, self._watched], 0).sum(2).max(1) / (self._shape[1] * self._error)
-        fresh = scored & ~was_damaged & (evidence == 0)
+        own = (np.maximum(deviation.latest[:, :, self._watched], 0) @ self._to_score).max(1)
+        fresh = (scored > was_damaged) & (evidence == 0)
         state["began_ts"][rows[fresh]] = wave.ts[fresh]
-        state["evidence"][rows] = (evidence + scored * np.minimum(own / limit - 1, 0.5)).clip(0, _MOST_EVIDENCE)
+        evidence += scored * np.minimum(own / limit - 1, 0.5)
+        state["evidence"][rows] = np.minimum(np.maximum(evidence, 0), _MOST_EVIDENCE)
 
         damaged = was_damaged | (scored & (score > limit))
-        if damaged.any():
+        if np.count_nonzero(damaged):
             was_critical = state["critical"][rows]
             needed = math.log(self._config.critical_ratio) * np.where(was_critical, _EASED, 1)
             critical = np.where(scored, damaged & (level >= needed), was_critical)
             state["damaged"][rows], state["critical"][rows] = damaged, critical
-            if (worse := (damaged > was_damaged) | (critical > was_critical)).any():
+            if np.count_nonzero(worse := (damaged > was_damaged) | (critical > was_critical)):
                 moved = deviation.current[worse][:, :, self._watched].reshape(worse.sum(), -1)
                 drivers = np.argsort(-moved, stable=True)[:, : self._drivers]
                 state["drivers"][rows[worse]] = drivers

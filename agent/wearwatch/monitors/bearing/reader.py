@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,18 +98,16 @@ class WaveformReader:
 
     def features(self, values: NDArray[np.float32], names: Sequence[str]) -> NDArray[np.float32]:
         """(frames, axes, names)"""
-        by_axis = values[:, : -len(CONTEXT)].reshape(len(values), len(self.axes), len(FEATURES))
-        return by_axis.take([FEATURES.index(name) for name in names], 2)
+        return values.take(_places(len(self.axes), tuple(names)), 1)
 
     def signals(
         self, values: NDArray[np.float32], level: Sequence[str], tracked: Sequence[str], stopped_below: float = 0
     ) -> Signals:
         names = (*level, *tracked, "kurtosis", "velocity")
         chosen = self.features(values, names)
-        floors = chosen[:, :, :1] * np.array([_FLOOR * (name in LEVELS) for name in names[:-2]], np.float32)
         worst = np.fmax.reduce(chosen[:, :, -2:], 1)
-        logs, silent = _logs(np.maximum(chosen[:, :, :-2], floors), len(level), stopped_below)
-        logs[np.isnan(logs[:, :, 0])] = np.nan
+        floored = np.maximum(chosen[:, :, :-2], chosen[:, :, :1] * _floors(names[:-2]))
+        logs, silent = _logs(floored * (chosen[:, :, :1] > 0), len(level), stopped_below)
         return Signals(logs, silent, worst[:, 0] < _SMOOTH_KURTOSIS, values[:, -2:], worst[:, 1])
 
 
@@ -145,6 +144,17 @@ class FeatureReader:
 
 
 Reader = WaveformReader | FeatureReader
+
+
+@cache
+def _places(axes: int, names: tuple[str, ...]) -> NDArray[np.intp]:
+    """(axes, names) Where each waveform feature is among the columns."""
+    return np.add.outer(np.arange(axes) * len(FEATURES), [FEATURES.index(name) for name in names])
+
+
+@cache
+def _floors(names: tuple[str, ...]) -> NDArray[np.float32]:
+    return np.array([_FLOOR * (name in LEVELS) for name in names], np.float32)
 
 
 def _point(fields: Mapping[str, Any], names: Sequence[str | None]) -> list[float]:

@@ -27,7 +27,7 @@ class Placement(NamedTuple):
     allowance: NDArray[np.float32]
     halted: NDArray[np.bool_]
     turning: NDArray[np.bool_]
-    """Whether the speed is known and says that the shaft turns."""
+    """Whether the frame has a speed, which says that the shaft turns."""
 
 
 def initial_state() -> dict[str, Any]:
@@ -43,7 +43,8 @@ def place(
     state: StateTable, rows: NDArray[np.intp], point: NDArray[np.float32], silent: NDArray[np.bool_]
 ) -> Placement:
     """Find the regime of one frame per row. A speed or load that a frame leaves out keeps its last value."""
-    point = np.where(np.isnan(point), state["point"][rows], point)
+    unsaid = np.isnan(point)
+    point = np.where(unsaid, state["point"][rows], point)
     state["point"][rows] = point
     usual, centres, visits = state["usual_point"][rows], state["centres"][rows], state["visits"][rows]
     halted = np.abs(point[:, 0]) <= _HALTED * usual[:, 0]
@@ -66,4 +67,4 @@ def place(
     state["visits"][moved], state["centres"][moved] = count[running], centre[running]
     state["usual_point"][moved[0]] = usual[running]
     allowance = np.where(nearest > _RADIUS, 0, nearest).astype(np.float32)
-    return Placement(slots, new, allowance, halted, ~halted & ~np.isnan(point[:, 0]))
+    return Placement(slots, new, allowance, halted, ~(halted | unsaid[:, 0]))
