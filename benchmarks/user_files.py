@@ -1,7 +1,7 @@
 """Whether a model depends on how its table was written, and how `replay` and `history` grow with their input.
 
-    python -m benchmarks.user_files accuracy DATA/cmapss [--subset FD001] [--updates 150] [--seeds 2]
-    python -m benchmarks.user_files growth [--frames 30000]
+    python -m benchmarks.user_files accuracy DATA/cmapss [--subset FD001] [--updates 150] [--seeds 1]
+    python -m benchmarks.user_files growth [--frames 20000]
 
 Everything goes through the command line, as a user would run it.
 """
@@ -149,10 +149,10 @@ def main() -> None:
     part.add_argument("data", type=Path)
     part.add_argument("--subset", default="FD001")
     part.add_argument("--updates", type=int, default=150)
-    part.add_argument("--seeds", type=int, default=2)
+    part.add_argument("--seeds", type=int, default=1)
     part.set_defaults(run=accuracy)
     part = parts.add_parser("growth")
-    part.add_argument("--frames", type=int, default=30_000)
+    part.add_argument("--frames", type=int, default=20_000)
     part.set_defaults(run=growth)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -132,11 +132,11 @@ def test_the_report_shows_the_alarms_and_names_stay_text(replay, tmp_path):
 
 
 def test_the_documented_commands_go_from_file_to_report(shared_data, tmp_path, monkeypatch, capsys):
-    manual = (Path(__file__).parents[2] / "docs" / "files.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "watching.md").read_text(encoding="utf-8")
     blocks = dict(re.findall(r"```(toml|sh)\n(.*?)```", manual, re.DOTALL))
     monkeypatch.chdir(tmp_path)
     Path("tuning.toml").write_text(blocks["toml"], encoding="utf-8")
-    Path("data").symlink_to(shared_data)
+    Path("DATA").symlink_to(shared_data)
     for command in blocks["sh"].splitlines():
         assert main(command.partition(">")[0].split()[1:]) == 0
         assert '"wearwatch/alarm/' in capsys.readouterr().out

@@ -172,24 +172,31 @@ def _advice(board: Board, ranked: list[tuple[str, Asset]], width: int, most: int
     """
     alarms = [(own, asset) for _, asset in ranked[:100] for own in asset.alarms.values() if not own.handled]
     alarms.sort(key=lambda pair: pair[0].severity)
-    refused = _wrapped("Last refused:", board.rejected, width, "dim")[: max(1, most // 3)] if board.rejected else []
-    lines: list[Text] = []
+    share = most // 3 if alarms else most
+    refused = _wrapped("Last refused:", board.rejected, "dim", width, share) if board.rejected else []
+    room, lines = most - len(refused), list[Text]()
     for alarm, asset in alarms[:_MOST_ADVICE]:
         label = f"● {alarm.ts[:16].replace('T', ' ')}Z {asset.monitor}" if alarm.ts else f"● {asset.monitor}"
-        more = _wrapped(label, alarm.message, width, _STYLES[alarm.severity].removeprefix("bold "))
-        if lines and len(lines) + len(more) + len(refused) > most:
+        more = _wrapped(label, alarm.message, _STYLES[alarm.severity].removeprefix("bold "), width, room)
+        if len(lines) + len(more) > room:
             break
         lines += more
-    lines = [*lines[: max(0, most - len(refused))], *refused[:most]]
-    return [Text(), *lines] if lines else []
+    return [Text(), *lines, *refused] if lines or refused else []
 
 
-def _wrapped(label: str, text: str, width: int, style: str) -> list[Text]:
-    first, *rest = textwrap.wrap(f"{label} {text}", max(width, 20), subsequent_indent="  ", break_on_hyphens=False)
-    return [
-        _line((first[: len(label)], style), (first[len(label) :], ""), between=""),
-        *(_line((own, "")) for own in rest),
-    ]
+def _wrapped(label: str, text: str, style: str, width: int, most: int) -> list[Text]:
+    if not most:
+        return []
+    first, *rest = textwrap.wrap(
+        f"{label} {text}",
+        max(width, 20),
+        subsequent_indent="  ",
+        break_on_hyphens=False,
+        max_lines=most,
+        placeholder="…",
+    )
+    head = _line((first[: len(label)], style), (first[len(label) :], ""), between="")
+    return [head, *(_line((line, "")) for line in rest)]
 
 
 def _line(*parts: tuple[str, str], between: str = "  ") -> Text:

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from wearwatch.errors import WearwatchError
 
-# With fewer, each of five folds holds out a single failure, and a 90% interval has nothing to be calibrated on.
-MIN_FAILURES = 10
+MIN_FAILURES = 10  # one for each of the paper's ten folds; `train` has five folds, and asks for five
 
 
 @dataclass(frozen=True, eq=False)
