@@ -271,3 +271,17 @@ def test_cmapss_as_people_save_it_needs_no_flag(shared_data):
             fleet = fleet_of(path, like=like)
             assert len(fleet.settings) == 3 and all(life.failed for life in fleet.lives)
             assert_same(fleet, expected, CMAPSS_FIELDS)
+
+
+@pytest.mark.parametrize("marks", [("0", "1", "1"), ("", "failed", "replaced")])
+def test_a_unit_that_runs_on_after_a_repair_has_several_lives(tmp_path, marks):
+    running, first, second = marks
+    said = [running] * 4 + [first] + [running] * 6 + [second] + [running] * 3
+    rows = (f"P1,2024-01-{day:02},{day * 7 % 5},{mark}\n" for day, mark in enumerate(said, 1))
+    (tmp_path / "log.csv").write_text("pump,date,temp,failure\n" + "".join(rows))
+    lives = fleet_of(tmp_path / "log.csv").lives
+    assert [(life.name, len(life.time), life.time[0], life.failed) for life in lives] == [
+        ("P1#1", 5, 0, True),
+        ("P1#2", 7, 0, second == "1"),
+        ("P1#3", 3, 0, False),
+    ]

@@ -31,6 +31,13 @@ class HistoryTable:
         self._clock = self._find_clock()
         counts_cycles = self._clock is not None and self._clock.unit == CYCLES
         self._units = split_units(table, self._unit, self._clock, *([0.0] if counts_cycles else []))
+        if self._outcome and not (args.failed or args.truth):
+            units, self._units = len(self._units), outcomes.split_at_repairs(table, self._outcome, self._units)
+            if len(self._units) > units:
+                self.notes.append(
+                    f"{table.path}: a new life begins after each end that {quote(self._outcome)} marks, "
+                    f"which makes {len(self._units)} lives"
+                )
         self._taken = {*self._unit, *(self._clock.columns if self._clock else ()), self._outcome or ""}
         self.time_unit, self._scale = self._find_time_unit()
 

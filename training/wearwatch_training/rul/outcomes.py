@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from wearwatch.errors import WearwatchError, quote
@@ -17,8 +18,9 @@ from wearwatch.tools.file_names import file_stem
 from wearwatch.tools.table_options import TableOptions
 
 _FAILED = {"failed", "failure", "fail", "broken", "dead"}
-_NOT_FAILED = {"running", "replaced", "unknown", "censored", "suspended", "retired", "removed", "ok", "healthy"}
-_NOT_FAILED |= {"active", "normal", "inservice", "preventive", ""}
+_REPLACED = {"replaced", "removed", "preventive"}
+_NOT_FAILED = {"running", "unknown", "censored", "suspended", "retired", "ok", "healthy", "active", "normal"}
+_NOT_FAILED |= {"inservice", "", *_REPLACED}
 _YES, _NO = {"1", "10", "true", "yes", "y"}, {"0", "00", "false", "no", "n", ""}  # as keys: "1.0" is "10"
 _OUTCOME_NAMES = ("outcome", "failed", "failure", "censored", "event", "status", "state")
 _VAGUE_NAMES = ("status", "state")
@@ -39,6 +41,18 @@ def find_outcome(table: Table, args: argparse.Namespace) -> str | None:
             if said <= _FAILED | _NOT_FAILED | _YES | _NO and len(said) > 1:
                 return column
     return None
+
+
+def split_at_repairs(table: Table, column: str, units: Mapping[str, NDArray[np.intp]]) -> dict[str, NDArray[np.intp]]:
+    """A unit that is marked as failed or replaced, and then no longer, has begun another life: "P1#1", "P1#2"."""
+    codes, spellings = pd.factorize(table.cells[column])
+    endings = _FAILED | _REPLACED | (set() if "censor" in key(column) else _YES)
+    ended = np.array([key(spelling) in endings for spelling in spellings])[codes]
+    lives: dict[str, NDArray[np.intp]] = {}
+    for name, rows in units.items():
+        pieces = np.split(rows, np.flatnonzero(ended[rows[:-1]] & ~ended[rows[1:]]) + 1)
+        lives |= {f"{name}#{number}" if len(pieces) > 1 else name: own for number, own in enumerate(pieces, 1)}
+    return lives
 
 
 def read_outcomes(table: Table, column: str, units: Mapping[str, NDArray[np.intp]]) -> list[float | None]:
