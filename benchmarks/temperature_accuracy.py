@@ -1,4 +1,4 @@
-"""Forecast accuracy through the engine: `python -m benchmarks.temperature_accuracy data/temperature`."""
+"""Forecast accuracy through the engine: `python -m benchmarks.temperature_accuracy DATA/temperature`."""
 
 import argparse
 from pathlib import Path
@@ -18,6 +18,7 @@ PAPER = {
     "autoencode_every": 1,
     "season": False,
     "quick_network": False,
+    "joint": False,
     "clip": False,
     "baselines": False,
     "ensemble": "least-squares",
@@ -30,6 +31,7 @@ ABLATIONS = {
     "no autoencoders": {"autoencode_every": 0},
     "no season": {"season": False},
     "no quick network": {"quick_network": False},
+    "no joint member": {"joint": False},
     "no clipping": {"clip": False},
     "no baseline members": {"baselines": False},
     "least-squares ensemble": {"ensemble": "least-squares"},
@@ -94,10 +96,10 @@ def other_inputs(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--tuning", action="store_true", help="score the series that the defaults were tuned on")
-    parser.add_argument("--ablation", action="store_true", help="also switch each part off in turn (5 CPU-minutes)")
+    parser.add_argument("--series", choices=("reported", "tuning", "unseen"), default="reported")
+    parser.add_argument("--ablation", action="store_true", help="also switch each part off in turn (2 CPU-minutes)")
     args = parser.parse_args()
-    series = data.tuning(args.folder) if args.tuning else data.reported(args.folder)
+    series = getattr(data, args.series)(args.folder)
 
     header("Score", *series, "all")
     forecasts = [forecast(values) for values in series.values()]
@@ -110,8 +112,9 @@ def main():
         score_row("Default, Grassberger-Procaccia m", series, map(with_embedding, series.values()))
         for name, change in ABLATIONS.items():
             score_row(f"Default, {name}", series, (forecast(values, **change) for values in series.values()))
-    paper_measures(series, forecasts)
-    other_inputs(args.folder)
+    if args.series == "reported":
+        paper_measures(series, forecasts)
+        other_inputs(args.folder)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ def config(**settings):
 
 
 def reported(folder: Path):
-    """The eight series that are scored. No setting was chosen by them."""
+    """The eight series that are scored."""
     return {path.stem: pd.read_csv(path)["value"].to_numpy() for path in sorted(folder.glob("series/*.csv"))}
 
 
@@ -38,27 +38,67 @@ def held(times, values, at):
     return values[np.maximum(np.searchsorted(times, at, side="right") - 1, 0)]
 
 
+def femto(folder: Path, bearing: str):
+    """A PRONOSTIA bearing's temperature, once a second."""
+    return np.load(folder.parent / "bearings" / "pronostia" / f"Bearing{bearing}.npz")["temp_c"].astype(float).round(3)
+
+
+def paderborn(folder: Path, bearing: str):
+    return pd.read_csv(folder.parent / "bearings" / "paderborn" / f"{bearing}.csv")
+
+
 def tuning(folder: Path):
-    """What the defaults were tuned on: other columns and rows of the same files, and five synthetic series."""
-    series = {}
+    """What the defaults were tuned on: other columns and rows of the same files, other bearings, synthetic series."""
+    short = {}
     for gyroscope in (1, 2):
         times, values = iss(folder, f"cmg{gyroscope}_bearing_temp_hall_side")
-        series[f"hall{gyroscope}"] = held(times, values, np.arange(times[0], times[-1], 60))
+        short[f"hall{gyroscope}"] = held(times, values, np.arange(times[0], times[-1], 60))
     rows = wheel(folder)
-    series |= {f"wheel{start // 1000}k": rows[start:] for start in (20_000, 60_000, 200_000, 300_000, 450_000)}
     uguisu, loads = pd.read_csv(folder / "birds_uguisu.csv"), pd.read_csv(folder / "ETTh1.csv.gz")
-    series |= {
+    water = pd.read_csv(folder / "skab_anomaly_free.csv.gz", sep=";")["Thermocouple"]
+    short |= {f"wheel{start}k": rows[start * 1000 :] for start in (20, 60, 200, 300, 450)}
+    short |= {
         "battery": uguisu["Tbatt (℃)"][1:],
         "panel1": uguisu["Tpy (°C)"],
         "panel2": pd.read_csv(folder / "birds_nepalisat.csv")["Tmz (°C)"],
         "panel3": uguisu["Tmx (°C)"],
-        "water": pd.read_csv(folder / "skab_anomaly_free.csv.gz", sep=";")["Thermocouple"],
+        "water": water,
         "motor": pd.read_csv(folder / "skab_hot_water.csv", sep=";")["Temperature"],
         "load1": loads["HUFL"],
         "load2": loads["LUFL"][6000:],
-        "taxi": pd.read_csv(folder / "nab_nyc_taxi.csv")["value"][:4000] / 1000,
     }
-    return {name: np.asarray(values[:4500]) for name, values in (series | _synthetic()).items()}
+    for bearing, every in (("1_1", 10), ("1_5", 10), ("1_7", 10), ("2_1", 5), ("3_1", 3)):
+        short[f"femto{bearing}"] = femto(folder, bearing)[::every]
+    for bearing, column in (("B02", "temp1_c"), ("B09", "temp1_c"), ("B02", "room_c")):
+        short[f"{bearing} {column}"] = paderborn(folder, bearing)[column]
+
+    long = {f"wheel{start}k": rows[start * 1000 :] for start in (160, 250, 380)}
+    long |= {column: loads[column] for column in ("HULL", "MUFL", "LULL")}
+    long |= {"all water": water, "femto1_1 fine": femto(folder, "1_1")[::2]}
+    groups = ((short | _synthetic(), 4500), (long | _long_synthetic(12_000), 12_000))
+    return {name: np.asarray(values[:length]) for group, length in groups for name, values in group.items()}
+
+
+def unseen(folder: Path):
+    """Series that were first run once the defaults were fixed."""
+    series = {f"femto{bearing}": femto(folder, bearing)[::10] for bearing in ("1_2", "1_6")}
+    for bearing, column in (("B03", "temp1_c"), ("B04", "temp2_c"), ("B05", "temp1_c"), ("B11", "temp2_c")):
+        series[bearing] = paderborn(folder, bearing)[column].to_numpy()
+    series["panel"] = pd.read_csv(folder / "birds_nepalisat.csv")["Tpx (°C)"].to_numpy()
+    return series | {"wheel500k": wheel(folder)[500_000:515_000]}
+
+
+def _long_synthetic(length):
+    random = np.random.default_rng(1)
+    switched = np.repeat(np.arange(400) % 2, random.normal(40, 4, 400).astype(int))[:length]
+    heater = lfilter([0.2], [1, -0.6], switched) + random.normal(0, 0.13, length)
+    spell = np.cumsum(random.random(length) < 0.02)
+    loads, rates = 4 * random.standard_t(2.5, length)[spell], random.choice([0.05, 0.15, 0.4], length)[spell]
+    plant = np.zeros(length)
+    for at in range(1, length):
+        plant[at] = plant[at - 1] + rates[at] * (loads[at] - plant[at - 1])
+    plant = lfilter([0.4], [1, -0.6], plant) + lfilter([1], [1, -0.99], random.normal(0, 0.3, length))
+    return {"heater": heater, "plant": plant + random.normal(0, 0.6, length)}
 
 
 def _synthetic():

@@ -1,7 +1,8 @@
-"""Alarms on real recordings, and long runs: `python -m benchmarks.temperature_endurance data/temperature`."""
+"""Alarms on real recordings, and long runs: `python -m benchmarks.temperature_endurance DATA/temperature`."""
 
 import argparse
-from collections import defaultdict
+import itertools
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from benchmarks import temperature_data as data
 from wearwatch.offline import run_frames
 from wearwatch.times import parse_time
+from wearwatch.tools.simulator import gyroscope
 
 
 def alarms(settings, frames):
@@ -33,9 +35,9 @@ def femto(folder):
 
 
 def iss(folder):
-    for gyroscope in ("cmg1", "cmg2"):
-        sides = [f"{gyroscope}_bearing_temp_{side}_side" for side in ("motor", "hall")]
-        inputs = [f"{gyroscope}_spin_current", f"{gyroscope}_wheel_speed"]
+    for unit in ("cmg1", "cmg2"):
+        sides = [f"{unit}_bearing_temp_{side}_side" for side in ("motor", "hall")]
+        inputs = [f"{unit}_spin_current", f"{unit}_wheel_speed"]
         for channels, others in ((sides[:1], []), (sides[1:], []), (sides, inputs)):
             frames = defaultdict(dict)
             for name in channels + others:
@@ -45,6 +47,42 @@ def iss(folder):
             print(
                 f"Raw {', '.join(channels + others)}: {len(alarms(settings, map(frames.get, sorted(frames))))} alarms"
             )
+
+
+def probes(folder):
+    """The limits are above what these bearings really reached, so any temperature alarm is false."""
+    for name, values, limit in (
+        ("FEMTO 2_7", data.femto(folder, "2_7"), 170.0),
+        ("Paderborn B09", data.paderborn(folder, "B09")["temp2_c"], 80.0),
+    ):
+        frames = ({"ts": row * 10, "value": value} for row, value in enumerate(values.tolist()))
+        raised = [(alarm, ts) for alarm, active, ts in alarms(data.config(period=10, limit=limit), frames) if active]
+        print(f"Faulty probe of {name}, up to {max(values):.0f}, limit {limit:g}: raised at rows", end=" ")
+        print(", ".join(f"{ts / 10:.0f} {alarm}" for alarm, ts in raised))
+
+
+def simulated():
+    leads, false = [], Counter()
+    settings = data.config(channels=["bearing"], limit=70.0, ambient="ambient", rise_limit=40.0)
+    for seed in range(50):
+        raised = {name: ts for name, active, ts in alarms(settings, gyroscope.frames(seed, start=0)) if active}
+        leads.append((raised["temperature"] - raised["temperature-forecast"]) / settings.period)
+        healthy = itertools.islice(gyroscope.frames(seed, start=0, healthy=True), 2880)
+        false.update(name for name, active, _ in alarms(settings, healthy) if active)
+    print(
+        f"50 simulated gyroscopes: the forecast alarm leads by {min(leads):.0f} to {max(leads):.0f} periods; "
+        f"raised in 100 healthy days: {dict(false)}"
+    )
+
+
+def sound_probes(folder):
+    """Every series that is scored or tuned on, with no limit set."""
+    series = data.reported(folder) | data.tuning(folder) | data.unseen(folder)
+    raised = Counter()
+    for name, values in series.items():
+        frames = ({"ts": row * 60, "value": value} for row, value in enumerate(values.tolist()))
+        raised.update(name for _, active, _ in alarms(data.config(), frames) if active)
+    print(f"`sensor` alarms in {sum(map(len, series.values())):,} readings of {len(series)} series: {dict(raised)}")
 
 
 def long_runs(folder):
@@ -74,6 +112,9 @@ def main():
     folder = parser.parse_args().folder
     femto(folder)
     iss(folder)
+    probes(folder)
+    sound_probes(folder)
+    simulated()
     long_runs(folder)
 
 

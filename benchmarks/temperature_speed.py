@@ -58,7 +58,7 @@ def monitor_side(assets, channels, periods, batch_frames):
         return (time.process_time() - start) / (len(due) * channels)
 
     # The assets start at different times, so that they learn out of step, as a real fleet does.
-    timed([(row, period) for row in rows for period in range(-(row % 16), WARM_UP)])
+    timed([(row, period) for row in rows for period in range(-(row % 72), WARM_UP)])
     for first in itertools.count(WARM_UP, periods):
         yield timed([(row, period) for period in range(first, first + periods) for row in rows])
 
@@ -66,9 +66,9 @@ def monitor_side(assets, channels, periods, batch_frames):
 def main():
     sides = {
         "river SNARIMAX(8,1,0)": river_side(1600),
-        "1,000 assets of 1 channel, batches of 200 frames": monitor_side(1000, 1, 16, 200),
-        "250 assets of 4 channels, batches of 200 frames": monitor_side(250, 4, 16, 200),
-        "1 channel, a frame at a time": monitor_side(1, 1, 800, 1),
+        "1,000 assets of 1 channel, batches of 200 frames": monitor_side(1000, 1, 24, 200),
+        "250 assets of 4 channels, batches of 200 frames": monitor_side(250, 4, 24, 200),
+        "1 channel, a frame at a time": monitor_side(1, 1, 720, 1),
         "1 channel, a backlog in batches of 500 frames": monitor_side(1, 1, 2000, 500),
     }
     gc.freeze()  # or each full collection walks all that river and pandas loaded, whichever side is running

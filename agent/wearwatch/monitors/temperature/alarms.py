@@ -11,13 +11,16 @@ from wearwatch.monitors.temperature.probe import BELIEVABLE_LEAP
 from wearwatch.monitors.temperature.sampler import Reading
 from wearwatch.times import span
 
+_ROUNDING = 1e-6
+_SOON = 10  # times as many judgements as clear an alarm: if it comes back within them, it is chattering
+_MOST_RELAPSES = 3
 LATCHES = 3
 """Per channel: those of `temperature`, `temperature-forecast` and `temperature-rise`."""
 
 
 @dataclass(slots=True)
 class Latch:
-    """One alarm's memory."""
+    """One alarm's memory. Each time that it comes back soon after clearing, it takes twice as long to clear."""
 
     active: float = False
     count: float = 0
@@ -26,13 +29,27 @@ class Latch:
     value: float = 0
     threshold: float = 0
     in_s: float = 0
+    relapses: float = 0
+    wary: float = 0
+    """Judgements left in which being raised again is a relapse."""
+
+    @property
+    def at_rest(self) -> bool:
+        return not (self.active or self.count or self.wary)
 
     def judge(self, raises: bool, clears: bool, ts: float, to_raise: int, to_clear: int) -> None:
         self.count = self.count + 1 if (clears if self.active else raises) else 0
-        if not self.active and self.count == 1:
+        if self.active:
+            if self.count >= to_clear * 2**self.relapses:
+                self.active, self.count, self.wary = False, 0, _SOON * to_clear
+            return
+        if self.count == 1:
             self.since = ts
-        if self.count >= (to_clear if self.active else to_raise):
-            self.active, self.count = not self.active, 0
+        if self.count >= to_raise:
+            self.relapses = min(self.relapses + 1, _MOST_RELAPSES) if self.wary else 0
+            self.active, self.count, self.wary = True, 0, 0
+        elif self.wary:
+            self.wary -= 1
 
 
 class Limits:
@@ -48,16 +65,21 @@ class Limits:
         self._horizons = len(config.horizons)
 
     def reached(self, reading: Reading, ambient: float) -> bool:
-        """Whether the value or a forecast is at any limit. If not, latches that are at rest stay so."""
-        low, high, rise = self._low, self._high, self._rise
-        for value in (reading.value, *self._expected(reading)):
-            if value >= high or value <= low or value - ambient >= rise:
-                return True
+        """Whether the value or a forecast may be at a limit. If not, latches that are at rest stay so."""
+        low, high, value = self._low, self._high, reading.value
+        if ambient + self._rise < high + _ROUNDING:
+            high = ambient + self._rise - _ROUNDING
+        if not low < value < high:
+            return True
+        if reading.forecast:
+            for value in reading.forecast[: self._horizons]:
+                if not low < value < high:
+                    return True
         return False
 
     def time_to_limit_s(self, reading: Reading) -> float | None:
         """When the forecast, taken as straight between horizons, first reaches the high or the low limit."""
-        if not reading.forecast:
+        if not reading.forecast or reading.guess:
             return None
         if not self._low < reading.value < self._high:
             return 0.0
@@ -70,35 +92,38 @@ class Limits:
         return None
 
     def judge(self, latches: Sequence[Latch], ts: float, reading: Reading, ambient: float, closes: bool) -> None:
-        """Judge the value on every frame, and the rest when a period closes. With no value, alarms stay as they are."""
+        """Judge the value on every frame, and the rest when a period closes. With no sound value, alarms stand."""
         measured, foreseen, rise = latches
         value, expected, persistence = reading.value, self._expected(reading), self._config.persistence
-        if math.isnan(value):
+        if math.isnan(value) or reading.status == "stale":
             return
         # Silence may follow a first reading, so one that is too hot alarms at once. A probe that is starting up tends
         # to read low, so one that is too cold waits for the second.
-        if not reading.abrupt or (reading.first and 0 <= value - self._high <= BELIEVABLE_LEAP):
-            self._judge(measured, ts, [value], self._low, self._high, self._config.limit_frames)
-        if not closes:
+        if not reading.lone or 0 <= value - self._high <= BELIEVABLE_LEAP:
+            self._judge(measured, ts, reading, [value], self._low, self._high, self._config.limit_frames)
+        if not closes or reading.lone or reading.guess:
             return
         if expected and (foreseen.active or not measured.active):  # it is too late to warn once it has happened
-            self._judge(foreseen, ts, expected, self._low, self._high, persistence)
+            self._judge(foreseen, ts, reading, expected, self._low, self._high, persistence)
             in_s = self.time_to_limit_s(reading)
             foreseen.in_s = math.inf if in_s is None else in_s
         elif not foreseen.active:
             foreseen.count = 0
         if not math.isnan(ambient):
-            self._judge(rise, ts, [max([value, *expected]) - ambient], -math.inf, self._rise, persistence)
+            self._judge(rise, ts, reading, [max([value, *expected]) - ambient], -math.inf, self._rise, persistence)
         elif not rise.active:
             rise.count = 0
 
     def _expected(self, reading: Reading) -> Sequence[float]:
         return reading.forecast[: self._horizons] if reading.forecast else ()
 
-    def _judge(self, latch: Latch, ts: float, values: Sequence[float], low: float, high: float, needed: int) -> None:
+    def _judge(
+        self, latch: Latch, ts: float, reading: Reading, values: Sequence[float], low: float, high: float, needed: int
+    ) -> None:
         most, least = max(values), min(values)
         excess, value, limit = max((most - high, most, high), (low - least, least, low))
-        latch.judge(excess >= 0, excess < -self._config.hysteresis, ts, needed, self._config.persistence)
+        clears = excess < -self._config.hysteresis and not reading.erratic
+        latch.judge(excess >= 0, clears, ts, needed, self._config.persistence)
         if excess >= 0 or limit == latch.threshold:
             latch.value, latch.threshold = value, limit
 

@@ -26,12 +26,12 @@ class LearnerConfig(Section):
     strides: tuple[Stride, Stride, Stride, Stride, Stride] = Field(
         (1, 2, 4, 8, 16), description="Periods averaged into each lag, by network."
     )
-    block: int = Field(16, ge=1, le=32, description="Periods between updates of the weights.")
+    block: int = Field(24, ge=1, le=32, description="Periods between updates of the weights.")
     ridge: float = Field(1.0, ge=0.01, le=1e6, description="Scales the prior that holds weights near zero.")
     differences: bool = Field(True, description="Forecast the change from the last value, not the level.")
     linear: bool = Field(True, description="Feed the lags straight to the output, beside the hidden units.")
     autoencode_every: int = Field(
-        4, ge=0, le=1000, description="The hidden layer learns from one block in this many; with 0 it stays random."
+        3, ge=0, le=1000, description="The hidden layer learns from one block in this many; with 0 it stays random."
     )
     season: bool = Field(True, description="Also feed in what the series did one cycle ago.")
     quick_network: bool = Field(True, description="The second network forgets ten times as fast as the rest.")
@@ -81,7 +81,9 @@ class TemperatureConfig(MonitorConfig):
         None, description="How long a reading may stay exactly the same. Default: by the probe's own habits."
     )
     jump: Degrees = Field(
-        5.0, gt=0, description="A change this large, and unusual for the probe, waits for the next reading."
+        5.0,
+        gt=0,
+        description="A glitch this large is a probe fault. An unusual change of 0.4 of it waits for the next reading.",
     )
     valid: tuple[Degrees, Degrees] | None = Field(
         None,

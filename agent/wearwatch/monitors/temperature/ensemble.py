@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from wearwatch.monitors.temperature.recursive import Arrays, Floats, Index, Indices, LeastSquares, RunningMean, per_value
+from wearwatch.monitors.temperature.recursive import (
+    Arrays,
+    Floats,
+    Index,
+    Indices,
+    LeastSquares,
+    RunningMean,
+    per_value,
+)
 
 RECENT = 0.987  # per period, for the members' errors at each horizon
 _LATEST = 0.9  # per period, for their errors over one period
@@ -60,8 +68,8 @@ class Ensemble:
     ) -> Floats:
         """Return (..., 2 × horizons): the changes that are forecast, then half of each interval's width.
 
-        `slots` (...) counts through all lanes' rings. `forecasts` is (..., members × horizons). `outcomes` (..., errors)
-        holds the changes that end now, as in `judged`; the latest period's is stretched to the shortest horizon.
+        `slots` (...) counts through all lanes' rings. `forecasts` is (..., members × horizons). `outcomes` holds the
+        changes that end now, as in `judged`; the latest period's is stretched to the shortest horizon.
         `filled` (..., 1) is the share of a running mean's memory that is in use.
         """
         state["member_forecasts"][slots] = forecasts
@@ -96,14 +104,15 @@ class Ensemble:
         state["width"][lanes] = _within(state["width"][lanes] * np.exp(_CALIBRATION_RATE * surplus), *_WIDTH_RANGE)
         if self._anchor is not None:
             apart = state["member_forecasts"][slots, self._anchor] - mixed
-            sums = state["blend_sums"].take(lanes, 0) * self._blend_keep + _LEAST_SQUARED_ERROR
+            sums = state["blend_sums"].take(lanes, 0) * self._blend_keep
             sums[:, 0] += (apart * (outcomes - mixed)).sum(axis=1)
-            sums[:, 1] += (apart * apart).sum(axis=1)
+            sums[:, 1] += (apart * apart).sum(axis=1) + _LEAST_SQUARED_ERROR
             state["blend_sums"][lanes] = sums
             state["share"][lanes] = _within(sums[:, 0] / sums[:, 1], 0, 1) * (ages / (ages + _BLEND_PATIENCE))[:, None]
         if self._stack is not None:
-            forecasts = self._by_member(state["member_forecasts"].take(slots, 0) / scales).transpose(0, 3, 1, 2)
-            self._stack.learn(state, lanes, forecasts, (outcomes / scales).swapaxes(1, 2)[..., None])
+            forecasts = self._by_member(np.divide(state["member_forecasts"].take(slots, 0), scales))
+            targets = np.divide(outcomes, scales).swapaxes(1, 2)[..., None]
+            self._stack.learn(state, lanes, forecasts.transpose(0, 3, 1, 2), targets)
 
     def _by_member(self, forecasts: Floats) -> Floats:
         return forecasts.reshape(*forecasts.shape[:-1], -1, self._horizons)

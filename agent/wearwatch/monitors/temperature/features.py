@@ -11,6 +11,7 @@ _LEVEL = 0.94  # per period, for the member that goes back to the recent mean
 _INPUT_SPANS = (2, 8, 32)  # each other input contributes its change over this many periods
 _RIDGES = (8.0, 5.0, 40.0, 1000.0)  # 1 / P at the start, for lags, hidden units, season and other inputs
 _JOINT_RIDGES = (30.0, 60.0, 40.0, 1000.0)
+_JOINT_UNITS = 4  # of each network, since the joint member's state grows with the square of what it reads
 
 
 class Features:
@@ -45,7 +46,7 @@ class Features:
         self.outcomes, self.baselines = map(slice, ends, ends[1:])
 
     def _columns(self) -> tuple[Indices, Indices]:
-        """Each network reads its own lags and units. The joint member reads all, but for lags that finer ones cover."""
+        """A network reads its own lags and units. The joint member reads all, less lags that finer ones cover."""
         config, every = self._config, np.arange(self.width)
         lags = every[self.lags].reshape(self.networks, -1)[:, : self.most_lags * config.linear]
         units = every[self.units].reshape(self.networks, config.hidden)
@@ -54,7 +55,7 @@ class Features:
         for stride, count, own in sorted(zip(config.strides, config.lags, lags.tolist(), strict=True)):
             joint += own[covered // stride : count]
             covered = max(covered, stride * count)
-        return np.hstack([lags, units, shared]), np.array([*joint, *every[self.lags.stop :]], np.intp)
+        return np.hstack([lags, units, shared]), np.array([*joint, *units[:, :_JOINT_UNITS].flat, *shared[0]], np.intp)
 
     def _map_lags(self, origin: np.ndarray) -> np.ndarray:
         columns = []

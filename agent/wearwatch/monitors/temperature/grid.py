@@ -45,7 +45,7 @@ class Grid:
             interval = 2.0
         self.last_s = clock_s
         self.intervals += 1.0
-        gain = 0.1 if self.intervals > 10.0 else 1 / self.intervals
+        gain = 0.1 if self.intervals > 10.0 else 1.0 / self.intervals
         self.interval += gain * (interval - self.interval)
         self.jitter += gain * (abs(interval - 1.0) - self.jitter)
         periods = math.floor(late + (0.5 if self.interval > _ONE_A_PERIOD else self.interval / 2.001)) + 1

@@ -18,16 +18,27 @@ from wearwatch.monitors.temperature.config import LearnerConfig
 from wearwatch.monitors.temperature.ensemble import RECENT, Ensemble
 from wearwatch.monitors.temperature.features import Features
 from wearwatch.monitors.temperature.hidden import HiddenLayer
-from wearwatch.monitors.temperature.recursive import Arrays, Floats, Index, Indices, LeastSquares, RunningMean, per_value
+from wearwatch.monitors.temperature.recursive import (
+    Arrays,
+    Floats,
+    Index,
+    Indices,
+    LeastSquares,
+    RunningMean,
+    per_value,
+)
 from wearwatch.monitors.temperature.season import Season
 
 _FILLED = (1 - RECENT ** np.arange(1, 1400)[:, None]).astype(np.float32)  # the weight in a running mean, by its age
 _LEAST_SCALE = np.float32(1e-5)
 _LARGEST_CHANGE = np.float32(8)  # in scales: the rest of a step moves the forecast, but is not taken for a trend
-_LEAST_FEATURE, _LARGEST_FEATURE = np.float32(-300), np.float32(300)  # in scales; reached only just after a lively series goes flat
+_LEAST_FEATURE, _LARGEST_FEATURE = (
+    np.float32(-300),
+    np.float32(300),
+)  # in scales; reached only just after a lively series goes flat
 _LARGE_ERROR = 5  # in scales × √horizon: a sample with errors of this size has half the weight
 _QUICKER, _SLOWER = 10, 0.2  # how fast the quick network and the joint member forget, beside the rest
-_JOINT_EVERY = 4  # blocks between solutions for the joint member's weights
+_JOINT_EVERY = 3  # blocks between solutions for the joint member's weights
 _LANES_PER_CALL = 256  # keeps the temporary arrays in the processor's cache
 _RINGS = ("features", "pending", "member_forecasts", "issued", "season")
 
@@ -43,7 +54,8 @@ class Learner:
         self._steps = np.arange(depth)
         sample, change = np.repeat(self._steps[:block], count), self._steps[:, None]
         self._ahead = ((sample < change) & (change <= sample + np.tile(horizons, block))).astype(np.float32)
-        self._distrust = 1 / (np.array(horizons, np.float32) * _LARGE_ERROR**2 * count) if config.clip else None
+        distrust = (1 / (np.array(horizons) * _LARGE_ERROR**2 * count)).astype(np.float32)
+        self._distrust = distrust if config.clip else None
 
         keep, networks = config.forgetting**block, len(config.strides)
         self._ensemble = Ensemble(
@@ -96,9 +108,7 @@ class Learner:
 
         All lanes' rings are laid end to end, since one index is much quicker than two.
         """
-        views = {
-            name: state[name].reshape(-1, *lane.shape[name in _RINGS :]) for name, lane in self.initial.items()
-        }
+        views = {name: state[name].reshape(-1, *lane.shape[name in _RINGS :]) for name, lane in self.initial.items()}
         changes = views["changes"].reshape(-1)
         return views | {"all_changes": changes, "windows": sliding_window_view(changes, self._features.span)}
 
@@ -149,7 +159,7 @@ class Learner:
         """Forecast from `changes` (..., 1 + inputs), whose places in their lanes are `times` (...)."""
         layout = self._features
         phases, slots = times % self._block, lanes * self._depth + times % self._depth
-        filled = _FILLED.take(times, 0, mode="clip")
+        filled: Any = _FILLED.take(times, 0, mode="clip")
         scales = self._mean(state["scale"], lanes, np.abs(changes) + _LEAST_SCALE) / filled
         scale, unclipped = scales[..., :1], changes[..., :1]
         if self._config.clip:

@@ -15,9 +15,10 @@ from wearwatch.monitors.temperature.records import Records
 from wearwatch.monitors.temperature.recursive import Arrays
 from wearwatch.monitors.temperature.sampler import Reading, Sampled, Sampler
 
-_STATE_VERSION = 1  # raise it when saved state changes its meaning but not its layout
+_STATE_VERSION = 2  # raise it when saved state changes its meaning but not its layout
 _LEARNT_FROM = {"channels", "ambient", "inputs", "period", "horizons", "hold", "jump", "valid", "learner"}
-_RESOLUTION = 1000  # forecasts are rounded to thousandths
+_RESOLUTION = 1000.0  # forecasts are rounded to thousandths
+_new_tuple = tuple.__new__  # a NamedTuple's own constructor takes twice as long
 _BEST_FIRST = ("ok", "learning", "stale")
 
 
@@ -37,7 +38,7 @@ class TemperatureMonitor:
         ]
         # (changes, half widths) -> (values, lows, highs). Each interval is widened by what rounding could take off.
         self._to_bounds = np.kron([[1, 1, 1], [0, -1, 1]], np.eye(count)) * _RESOLUTION
-        self._margins = np.repeat([0.0, -1, 1], count)
+        self._margins = np.repeat([[0.0, -1, 1]], count, axis=1)
         self._limits = [Limits(config, channel) for channel in config.channels]
         self._latches = Records(Latch, LATCHES * len(config.channels))
         self._sampler = Sampler(config)
@@ -70,7 +71,7 @@ class TemperatureMonitor:
                 if alert[row] or self._limits[reading.channel].reached(reading, ambient):
                     conditions += self._judge(row, ts, readings, ambient, estimate)
                     break
-            outcomes.append(Outcome(estimate, conditions))
+            outcomes.append(_new_tuple(Outcome, (estimate, conditions)))
         return outcomes
 
     def _forecast(self, sampled: Sampled) -> None:
@@ -81,8 +82,8 @@ class TemperatureMonitor:
         issued = self._learner.run(self._lanes, sampled.lanes, changes)
         if len(sampled.forecast_from) < len(issued):
             issued = issued[sampled.forecast_from]
-        values = np.array([reading.value for reading in sampled.to_forecast]) * _RESOLUTION
-        bounds = np.rint(issued.dot(self._to_bounds) + self._margins + values[:, None]) / _RESOLUTION
+        values = np.array(sampled.origins)[:, None]
+        bounds = np.rint(issued.dot(self._to_bounds) + self._margins + values * _RESOLUTION) / _RESOLUTION
         for reading, forecast in zip(sampled.to_forecast, bounds.tolist(), strict=True):
             reading.forecast = forecast
 
@@ -123,7 +124,7 @@ class TemperatureMonitor:
                 estimate["channels"][name]["time_to_limit_s"] = in_s
         for index, latch in enumerate(latches):
             self._latches.save(saved, first + index, latch)
-        self.state["alert"][row] = any(latch.active or latch.count for latch in latches)
+        self.state["alert"][row] = not all(latch.at_rest for latch in latches)
         return conditions
 
 

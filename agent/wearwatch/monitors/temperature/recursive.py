@@ -74,7 +74,13 @@ class LeastSquares:
         self._pull = ((1 - keep) * ridge)[..., None].astype(np.float32)
 
     def learn(
-        self, state: Arrays, lanes: Indices, features: Floats, targets: Floats, distrust: Floats | None = None, due: Indices | None = None
+        self,
+        state: Arrays,
+        lanes: Indices,
+        features: Floats,
+        targets: Floats,
+        distrust: Floats | None = None,
+        due: Indices | None = None,
     ) -> None:
         """`features`: (lanes, models, time, features). `targets`: (lanes, models or 1, time, outputs).
 

@@ -3,8 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from wearwatch.errors import quote
 from wearwatch.monitors.protocol import Batch, Condition
 from wearwatch.monitors.state import StateTable
@@ -14,7 +12,7 @@ from wearwatch.monitors.temperature.probe import Probe, Rules
 from wearwatch.monitors.temperature.records import Records
 from wearwatch.times import span
 
-_WARM_UP = 40.0  # periods beyond the longest horizon: by then the weights have seen two blocks of outcomes
+_WARM_UP = 40.0  # periods beyond the longest horizon: by then the weights have learnt from a block of outcomes
 _SETTLING = 10.0  # periods after a break, during which the latest lags still describe the time before it
 _LARGEST_INPUT = 1e15
 
@@ -28,10 +26,12 @@ class Reading:
     """The value believed; NaN if there is none that is recent enough."""
     shown: float | None
     """The value to publish."""
-    first: bool
-    """It is the only reading that the probe has given."""
-    abrupt: float
-    """It could still be a glitch."""
+    lone: float
+    """It is the probe's first, and could be a glitch."""
+    erratic: bool = False
+    """The probe has been failing, so a reading inside the limits proves nothing."""
+    guess: bool = False
+    """The forecast starts from a reading that is not yet believed."""
     status: str = "ok"
     reason: str | None = None
     forecast: list[float] | None = None
@@ -51,12 +51,15 @@ class Sampled:
     to_forecast: list[Reading]
     forecast_from: list[int]
     """The sample behind each of those readings."""
+    origins: list[float]
+    """The value that each one's forecast starts from."""
 
 
 class Sampler:
     def __init__(self, config: TemperatureConfig) -> None:
         self._period_s, self._hold_s = config.period, config.hold_s
         self._warm_up = config.horizons[-1] + _WARM_UP
+        self._settling = f"settling after a stuck probe, or a silence of over {span(self._hold_s)} (hold)"
         self._names = names = config.fields
         self._channels = len(config.channels)
         self._ambient = names.index(config.ambient) if config.ambient else None
@@ -68,16 +71,14 @@ class Sampler:
         self._rules = [
             watched if name in config.channels else ambient if name == config.ambient else other for name in names
         ]
-        self._rounding = np.where(np.arange(len(names)) < self._temperatures, 1e4, 1e15)
         self._grids, self._probes = Records(Grid, 1), Records(Probe, len(names))
         self.initial = {"grid": self._grids.initial, "probes": self._probes.initial}
 
     def run(self, state: StateTable, batch: Batch) -> Sampled:
-        readings = np.rint(batch.values * self._rounding) / self._rounding  # 70.1, not float32's 70.099998
         grids, probes = state["grid"].data, state["probes"].data
-        sampled = Sampled([], [], [], [], [])
+        sampled = Sampled([], [], [], [], [], [])
         for row, ts, clock_s, frame in zip(
-            batch.rows.tolist(), batch.ts.tolist(), batch.clock_s.tolist(), readings.tolist(), strict=True
+            batch.rows.tolist(), batch.ts.tolist(), batch.clock_s.tolist(), batch.values.tolist(), strict=True
         ):
             self._take(sampled, grids, probes, row, ts, clock_s, frame)
         return sampled
@@ -99,27 +100,34 @@ class Sampler:
 
         changes, readings, faults, ambient = [], [], [], math.nan
         first = row * len(frame)
-        for index, sent in enumerate(frame):
-            probe = self._probes.load(probes, first + index)
-            held = probe.value
-            probe.read(sent, clock_s, self._rules[index])
+        for index, rules in enumerate(self._rules):
+            probe, sent = self._probes.load(probes, first + index), frame[index]
+            held, is_temperature = probe.value, index < self._temperatures
+            if is_temperature:
+                sent = (sent * 1e4 + 0.5) // 1.0 / 1e4  # 70.1, not float32's 70.099998
+            probe.read(sent, clock_s, rules)
             alive = clock_s - probe.believed_s <= self._hold_s
-            changes.append(probe.sample(periods, held) if periods and alive else [])
+            own = probe.sample(periods, held) if periods and alive and not probe.stuck else []
+            changes.append(own)
             if index < self._channels:
-                readings.append(self._reading(index, probe, sent, alive))
-            if (probe.failing or probe.stuck or not alive) and index < self._temperatures:
+                reading = Reading(index, probe.value, probe.value, probe.lone)
+                readings.append(reading)
+                if sent != probe.value or probe.faults or probe.stuck or probe.unbroken < self._warm_up or not alive:
+                    self._qualify(reading, probe, sent, alive)
+                if own:
+                    out.lanes += [row * self._channels + index] * len(own)
+                    if reading.status == "ok":
+                        out.to_forecast.append(reading)
+                        out.forecast_from.append(len(out.lanes) - 1)
+                        out.origins.append(probe.doubted if reading.guess else probe.value)
+            if (probe.failing or probe.stuck or not alive) and is_temperature:
                 faults += self._fault(self._names[index], probe, grid, ts, clock_s)
-            if index == self._ambient and alive:
+            if self._ambient == index and alive:
                 ambient = probe.value
             self._probes.save(probes, first + index, probe)
 
-        for reading in readings:
-            if own := changes[reading.channel]:
-                out.lanes += [row * self._channels + reading.channel] * len(own)
-                out.changes += self._with_inputs(own, changes) if self._inputs else own
-                if reading.status == "ok":
-                    out.to_forecast.append(reading)
-                    out.forecast_from.append(len(out.lanes) - 1)
+        for own in changes[: self._channels]:
+            out.changes += self._with_inputs(own, changes) if own and self._inputs else own
         out.frames.append((readings, ambient, periods > 0, faults))
 
     def _with_inputs(self, own: list[float], changes: list[list[float]]) -> list[float]:
@@ -127,11 +135,15 @@ class Sampler:
         others = [([0.0] * len(own) + changes[index])[-len(own) :] for index in self._inputs]
         return [change for sample in zip(own, *others, strict=True) for change in sample]
 
-    def _reading(self, channel: int, probe: Probe, sent: float, alive: bool) -> Reading:
-        reading = Reading(channel, probe.value if alive else math.nan, probe.value, probe.believed == 1.0, probe.abrupt)
+    def _qualify(self, reading: Reading, probe: Probe, sent: float, alive: bool) -> None:
+        """Say what is amiss with a reading, if anything."""
+        reading.erratic = bool(probe.failing)
+        if not alive:
+            reading.value = math.nan
         waiting = probe.doubted == probe.doubted
         if waiting:
             reading.shown, reading.reason = probe.doubted, "a sudden change waits for the next reading to confirm it"
+            reading.guess = probe.jump_is_likely(self._rules[reading.channel])
         elif sent != probe.value and sent == sent:
             reading.reason = f"{sent:g} is not a possible reading"
         if probe.failing and not probe.good:
@@ -143,11 +155,10 @@ class Sampler:
         elif probe.stuck:
             reading.shown, reading.status, reading.reason = None, "stale", f"the probe seems stuck at {probe.value:g}"
         elif probe.unbroken < _SETTLING and probe.unbroken < probe.periods:
-            reading.status, reading.reason = "learning", f"settling after a silence of over {span(self._hold_s)} (hold)"
+            reading.status, reading.reason = "learning", self._settling
         elif probe.periods < self._warm_up:
             reading.status = "learning"
             reading.reason = f"forecasts start in {span((self._warm_up - probe.periods) * self._period_s)}"
-        return reading
 
     def _fault(self, name: str, probe: Probe, grid: Grid, ts: float, clock_s: float) -> list[Condition]:
         # A silence counts only while the asset is sending: when all is silent, the alarm is `stale`.

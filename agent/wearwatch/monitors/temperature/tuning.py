@@ -107,7 +107,9 @@ def _scores(config: TemperatureConfig, settings: LearnerConfig, series: list[Flo
     lengths = [len(lane) for lane in series]
     issued = learner.run(state, np.repeat(np.arange(len(series)), lengths).tolist(), np.concatenate(series))
     ratios = []
-    for lane, forecasts in zip(series, np.split(issued[:, : len(config.horizons)], np.cumsum(lengths)[:-1]), strict=True):
+    for lane, forecasts in zip(
+        series, np.split(issued[:, : len(config.horizons)], np.cumsum(lengths)[:-1]), strict=True
+    ):
         levels = lane[:, 0].cumsum(dtype=np.float64)
         times = np.arange(_WARM_UP, len(lane) - config.horizons[-1])
         parts = np.split(times, [int(len(times) * _CHOOSING_SHARE)])
