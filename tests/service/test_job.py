@@ -53,6 +53,12 @@ def test_a_broker_without_mqtt_5_is_found_out(new_site):
         site.close()
 
 
+def test_a_broker_with_a_tiny_window_is_not_left_waiting_for_each_commit(start_mosquitto, new_site):
+    broker = start_mosquitto("max_inflight_messages 1")
+    site = new_site(broker.url, ENGINE, agent="commit_every = 2", mqtt='protocol = "3.1.1"').up()
+    assert_same_as_replay(site, life("engine", 1))
+
+
 def test_a_retained_frame_counts_once(mosquitto, new_site):
     site = new_site(mosquitto.url, GYRO).up()
     site.send("sat/g/cmg", {"bearing": 40}, retain=True)

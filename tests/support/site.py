@@ -88,15 +88,15 @@ class Agent:
         self.config, self.state = self.folder / "wearwatch.toml", self.folder / "state"
         self._head = f'[agent]\nname = "{name}"\nstate_dir = "state"\n{agent}\n[mqtt]\nurl = "{url}"\n{mqtt}\n'
         self.configure(monitors)
-        self.process = None
+        self.python, self.process = sys.executable, None
 
     def configure(self, monitors):
         self.config.write_text(self._head + monitors)
 
     def start(self, launcher=("-m", "wearwatch"), **environment):
         with (self.folder / "log").open("ab") as log:
-            command = [sys.executable, *launcher, "run", "--config", self.config]
-            self.process = subprocess.Popen(command, stderr=log, env=os.environ | environment)
+            command = [self.python, *launcher, "run", "--config", self.config]
+            self.process = subprocess.Popen(command, stderr=log, cwd=self.folder, env=os.environ | environment)
 
     def run(self, *words):
         command = [sys.executable, "-m", "wearwatch", *map(str, words), "--config", self.config]

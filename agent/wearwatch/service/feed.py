@@ -7,13 +7,10 @@ import time
 
 from wearwatch.config import Config
 from wearwatch.engine.gate import Gate
-from wearwatch.service.link import RECEIVE_MAXIMUM, Link
+from wearwatch.service.link import Link
+from wearwatch.service.window import MOST, Window
 
 _TURN_S = 0.01  # of reading, before the other monitors have their turn
-_TURN_MESSAGES = RECEIVE_MAXIMUM // 2  # so that the broker can be sending the other half meanwhile
-_LEAST_WINDOW = 16  # unacknowledged frames that any common broker allows
-_LINGER_S = 0.05
-_LINGER_EVERY = 200  # commits, after a wait that brought nothing
 
 
 class Feed:
@@ -23,45 +20,28 @@ class Feed:
         self.link = Link(config.mqtt, f"{client_id(config)}:{self.fleet.name}", [(self.filter, 1)], persistent=True)
         if old_filter and old_filter != self.filter:
             self.link.unsubscribe = [old_filter]
-        self.restart()
-
-    def restart(self) -> None:
-        self._window = _LEAST_WINDOW
-        self._heard = 0.0
-        self._commits_to_linger = 0
+        self.window = Window()
 
     def take(self) -> None:
-        """Read for one turn, and apply what came."""
-        gate, counters = self.gate, self.fleet.counters
-        until = time.monotonic() + _TURN_S
-        for count, message in enumerate(self.link.read(), 1):
+        """Read for one turn."""
+        receive, until = self.gate.receive, time.monotonic() + _TURN_S
+        for count, (topic, payload, retained, redelivered) in enumerate(self.link.read(), 1):
+            now = time.monotonic()
+            if count == 1:
+                self.window.heard(now)
             # A retained frame is an old one, which the broker replays at each new subscription.
-            if message.retain:
-                counters["retained"] += 1
+            if retained:
+                self.fleet.counters["retained"] += 1
             else:
-                gate.receive(message.topic, message.payload, time.time(), message.dup)
-            self._heard = time.monotonic()
-            if count >= _TURN_MESSAGES or self._heard >= until:
+                receive(topic, payload, time.time(), redelivered)
+            if count >= MOST or now >= until:
                 break
 
     def commit_due(self) -> float | None:
-        """When the broker will need acknowledgements before it sends more, on the monotonic clock.
-
-        No broker says how many frames it lets go unacknowledged, so this commits at the most that it has been seen to
-        send. Now and then it lingers there, to see whether more come: fewer commits spare the disk.
-        """
-        owed = len(self.link.unacknowledged)
-        if owed < self._window:
-            return None
-        if self._commits_to_linger or owed >= _TURN_MESSAGES:
-            return 0.0
-        return self._heard + _LINGER_S
+        return self.window.commit_due(len(self.link.unacknowledged))
 
     def acknowledge(self) -> None:
-        owed = len(self.link.unacknowledged)
-        if owed >= self._window:
-            self._commits_to_linger = (self._commits_to_linger or _LINGER_EVERY) - 1
-            self._window = min(owed, _TURN_MESSAGES)
+        self.window.acknowledged(len(self.link.unacknowledged), time.monotonic())
         self.link.acknowledge()
 
 

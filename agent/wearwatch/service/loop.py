@@ -31,6 +31,7 @@ from wearwatch.service.notify import Notifier
 from wearwatch.service.orphans import Orphans
 from wearwatch.service.reload import Reloader
 from wearwatch.service.reporter import Reporter
+from wearwatch.service.window import Window
 from wearwatch.store.store import Store
 
 log = structlog.get_logger()
@@ -233,7 +234,7 @@ class Service:
 
     def _subscribed(self, feed: Feed) -> None:
         self._store.notes[f"filter/{feed.fleet.name}"] = feed.filter
-        feed.restart()
+        feed.window = Window()
         feed.fleet.resume(time.time())
         self._publish(filter(None, map(feed.fleet.latest, feed.fleet.assets.values())))
 
