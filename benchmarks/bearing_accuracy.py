@@ -1,6 +1,6 @@
 """Onset and life on PRONOSTIA, each bearing held out in turn, through the engine and beside plain baselines.
 
-    python -m benchmarks.bearing_accuracy data/bearings/pronostia
+    python -m benchmarks.bearing_accuracy DATA/bearings/pronostia
 
 The folder holds the `.npz` lives and `onset_windows.csv`. The whole of `train bearing` runs once per bearing.
 """
@@ -89,7 +89,7 @@ def life_rows(fleet: Fleet, verdicts: Mapping[str, Sequence[Verdict]], seed: int
     scores[f"best constant, in hindsight ({best_s} s)"] = constants[best_s]
     return [
         ["Life", "Score", "Over the constant's"],
-        *([name, f"{score:.3f}", f"{score / constants[best_s]:.2f}"] for name, score in scores.items()),
+        *([name, f"{score:.3f}", f"{score / constants[best_s]:.3f}"] for name, score in scores.items()),
     ]
 
 

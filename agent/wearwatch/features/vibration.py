@@ -42,6 +42,7 @@ FEATURES = STATISTICS + LEVELS
 MIN_SAMPLES = 64  # the narrowest band then holds one spectral line
 STANDARD_GRAVITY = 9.80665  # m/s² in one g
 VELOCITY_BAND_HZ = (10, 1000)  # the band that ISO 20816 judges
+_ENVELOPE_BLOCK = 8  # samples
 _TINY = np.float32(1e-37)  # keeps 0 × log 0 at 0
 
 
@@ -67,7 +68,7 @@ def statistics(waves: NDArray[np.float32]) -> list[list[float]]:
     power = np.square(waves)
     power += _TINY
     np.multiply(np.log(power, information), power, information)
-    averages = ((terms @ _ones(samples)) / samples).T.tolist()
+    averages = ((terms.reshape(-1, samples) @ _ones(samples)) / samples).reshape(-1, axes).T.tolist()
 
     rows = []
     for axis, ((mean,), smallest) in enumerate(zip(means.tolist(), np.minimum.reduce(size, 1).tolist(), strict=True)):
@@ -107,11 +108,15 @@ def statistics(waves: NDArray[np.float32]) -> list[list[float]]:
 def levels(waves: NDArray[np.float32], sample_rate: float) -> NDArray[np.float32]:
     """The `LEVELS` of each axis, for waveforms in g: band and envelope RMS in g, and velocity RMS in mm/s."""
     axes, samples = waves.shape
-    window, weights = _spectral_plan(samples, sample_rate)
+    window, starts, judged, integration = _spectral_plan(samples, sample_rate)
     centred = waves - (waves @ _ones(samples))[:, None] / samples
-    spectrum = np.fft.rfft(centred * window, norm="forward")
+    power = np.fft.rfft(centred * window).view(np.float64)  # each line's real part, then its imaginary part
+    power *= power
+    if samples % 2 == 0:
+        power[:, -2] /= 2  # the Nyquist line has no twin among the negative frequencies
     squares = np.empty((axes, len(LEVELS)), np.float32)
-    squares[:, :-1] = np.square(np.abs(spectrum)) @ weights
+    squares[:, :-2] = np.add.reduceat(power, starts, 1)
+    squares[:, -2] = power[:, judged] @ integration
 
     # A second difference is a high-pass filter. Rectified and averaged over short blocks, it follows the ringing that
     # each impact sets off, at a fraction of the cost of a Hilbert transform.
@@ -124,16 +129,14 @@ def levels(waves: NDArray[np.float32], sample_rate: float) -> NDArray[np.float32
     return np.sqrt(squares, squares)
 
 
-_ENVELOPE_BLOCK = 8  # samples
-
-
 def _ratio(above: float, below: float) -> float:
     return above / below if below else 0.0
 
 
 def _mode(ordered: NDArray[np.float32]) -> float:
     """The commonest of sorted values; the lowest, if several tie."""
-    edge = np.ones(len(ordered) + 1, np.bool_)
+    edge = np.empty(len(ordered) + 1, np.bool_)
+    edge[0] = edge[-1] = True
     np.not_equal(ordered[1:], ordered[:-1], edge[1:-1])
     starts = edge.nonzero()[0]
     return float(ordered.item(starts[(starts[1:] - starts[:-1]).argmax()]))
@@ -146,15 +149,15 @@ def _ones(length: int) -> NDArray[np.float32]:
 
 
 @lru_cache(maxsize=4)
-def _spectral_plan(samples: int, sample_rate: float) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """A window of unit power, and the `(lines, bands + 1)` weights that turn a power spectrum into mean squares."""
+def _spectral_plan(
+    samples: int, sample_rate: float
+) -> tuple[NDArray[np.float64], NDArray[np.intp], slice, NDArray[np.float64]]:
+    """A window that makes a spectrum's squares add up to the mean square; and, among those squares, where each band
+    starts, which lie in the velocity band, and the weights that turn those into mm²/s²."""
     window = np.hanning(samples + 1)[:-1]  # without one, a tone leaks into the low lines, which integration magnifies
-    window /= np.sqrt(np.mean(window**2))
-    line = np.arange(samples // 2 + 1)
-    share, hertz = 2 * line / samples, line * sample_rate / samples
-    weights = np.zeros((len(line), len(BANDS) + 1))
-    weights[line[1:], np.searchsorted(BAND_EDGES, share[1:]) - 1] = 1
-    judged = (hertz >= VELOCITY_BAND_HZ[0]) & (hertz <= VELOCITY_BAND_HZ[1])
-    weights[judged, -1] = (1000 * STANDARD_GRAVITY / (2 * np.pi * hertz[judged])) ** 2
-    weights[share < 1] *= 2  # the negative frequencies
-    return window.astype(np.float32), weights.astype(np.float32)
+    window *= np.sqrt(2 / np.mean(window**2)) / samples
+    line = np.arange(samples // 2 + 1).repeat(2)
+    hertz = line * sample_rate / samples
+    judged = slice(hertz.searchsorted(VELOCITY_BAND_HZ[0]), hertz.searchsorted(VELOCITY_BAND_HZ[1], "right"))
+    starts = (2 * line / samples).searchsorted(BAND_EDGES[:-1], "right")
+    return window, starts, judged, (1000 * STANDARD_GRAVITY / (2 * np.pi * hertz[judged])) ** 2

@@ -11,7 +11,7 @@ from wearwatch.cli import main
 from wearwatch.frames.values import waveform
 from wearwatch.monitors.bearing.config import BearingConfig
 from wearwatch.monitors.bearing.reader import WaveformReader
-from wearwatch.monitors.bearing.spec import BearingSpec
+from wearwatch.monitors.bearing.spec import LIFE_INPUTS, LIFE_STEPS, BearingSpec
 from wearwatch.offline import run_frames
 from wearwatch.tools.page import Page
 from wearwatch.tools.simulator import bearing
@@ -96,7 +96,7 @@ def test_evaluate_compares_two_models_and_says_which_has_seen_the_lives(trained,
 
 def test_each_variant_exports_on_its_own(trained):
     model = Model.from_bundle(load_bundle(trained))
-    trends = np.random.default_rng(0).random((3, 6, 3), np.float32)
+    trends = np.random.default_rng(0).random((3, LIFE_STEPS, LIFE_INPUTS), np.float32)
     answers = set()
     for variant in VARIANTS:
         model.life.chosen = (variant,)

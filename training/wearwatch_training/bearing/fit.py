@@ -1,6 +1,6 @@
 """The five stages, in order: features, ranking, clusters, onset, life."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -17,21 +17,21 @@ from wearwatch.tables.names import listed, words
 from wearwatch.tools.display import note
 from wearwatch_training.bearing.clusters import Clusters, find_clusters
 from wearwatch_training.bearing.fleet import Fleet
-from wearwatch_training.bearing.life import FITS, Decline, LifeFit, fit_life
+from wearwatch_training.bearing.life import Decline, LifeFit, fit_life
 from wearwatch_training.bearing.model import Model, Record
 from wearwatch_training.bearing.onset import OnsetFit, fit_onset
 from wearwatch_training.bearing.ranking import Ranking, rank_features
 from wearwatch_training.bearing.tracks import Track, Tracking, follow
-from wearwatch_training.progress import progress
 
 MIN_FAILURES = 3  # so that each can be held out while the others still differ
 MIN_SCORED = 20  # frames of a life, after its baseline
 
 # Another machine rings at other frequencies, so on waveforms the autoencoder watches the whole spectrum.
 _WATCHED = ("std", *BANDS)
-# What the rankers may keep. On PRONOSTIA the top bands can rise hours before failure and stay there, and the statistics
-# follow those bands, single knocks or the sensor's offset. Chosen on all 13 bearings.
-_ELIGIBLE = ("velocity", *BANDS[:5])
+# The rankers' best five among these are used for life, unless their best five of all do clearly better. On PRONOSTIA
+# the top bands can rise hours before failure and stay there, and the statistics follow those bands, single knocks or
+# the sensor's offset. Chosen on all 13 bearings.
+_TRUSTED = ("velocity", *BANDS[:5])
 _QUIET = 0.15  # of the quietest bearing's usual level
 # Times as shares of the typical life, so that they suit a rig of any pace. Tuned on all 13 PRONOSTIA bearings.
 _TREND, _OFFSET, _CRITICAL = 0.02, 0.004, 0.025
@@ -73,10 +73,14 @@ def fit(fleet: Fleet, settings: Settings) -> Fit:
     tracks = _long_enough(follow(fleet, tracking, features), settings)
 
     failures = [track for track in tracks if track.life.failed]
-    eligible = tuple(name for name in features if name in _ELIGIBLE or not fleet.waveforms)
-    ranking = rank_features(failures, features, eligible, settings.seed) if failures else None
-    watched = base.watched if base else _WATCHED if fleet.waveforms else ranking.chosen if ranking else features
-    chosen = base.life.features if base and base.life else ranking.chosen if ranking else watched
+    ranking = rank_features(failures, features, settings.seed) if failures else None
+    watched = base.watched if base else _WATCHED if fleet.waveforms else ranking.best() if ranking else features
+    candidates = [watched]
+    if base and base.life:
+        candidates = [base.life.features]
+    elif ranking:
+        candidates = [ranking.best(_TRUSTED), ranking.best()] if fleet.waveforms else [ranking.best()]
+    chosen = candidates[0]
 
     rises = [track.rise[:, :, [features.index(name) for name in chosen]].max(1) for track in tracks]
     clusters = find_clusters(rises, settings.seed)
@@ -99,7 +103,7 @@ def fit(fleet: Fleet, settings: Settings) -> Fit:
     life = None
     if len(declining) >= MIN_FAILURES:
         worn = [(tracks[index], alarms[index]) for index in declining]
-        life, life_spec = _learn_life(fleet, tracking, worn, watched, chosen, settings)
+        life, life_spec = _learn_life(fleet, tracking, worn, watched, candidates, settings)
         spec = spec.model_copy(update={"life": life_spec})
     else:
         note(
@@ -144,36 +148,34 @@ def _learn_life(
     tracking: Tracking,
     worn: Sequence[tuple[Track, int]],
     watched: tuple[str, ...],
-    chosen: tuple[str, ...],
+    candidates: Sequence[tuple[str, ...]],
     settings: Settings,
 ) -> tuple[LifeFit, LifeSpec]:
-    """`worn` pairs each track with the scored frame of its onset."""
+    """`worn` pairs each track with the scored frame of its onset. One of the `candidates` sets of features is used."""
     lives = tuple(track.life for track, _ in worn)
     typical_s = float(np.median([life.age_s[-1] for life in lives]))
-    tracked = tuple(dict.fromkeys((*watched, *chosen)))
-    trends = Trends(len(fleet.reader.axes), tracked, chosen, _TREND * typical_s)
     onsets = [int(track.frames[alarm]) for track, alarm in worn]
 
-    declines, baselines = [], []
-    for track, onset in zip(
-        follow(replace(fleet, lives=lives), tracking, tracked, onsets, trends), onsets, strict=True
-    ):
-        after = track.frames >= onset
-        log_life = np.log(track.life.remaining_s[track.frames[after]] + _OFFSET * typical_s)
-        declines.append(Decline(track.frames[after], track.trends[after], log_life.astype(np.float32)))
-        baselines.append(track.baseline[after])
-    with progress("life networks", FITS) as advance:
-        start = settings.start.life if settings.start else None
-        life = fit_life(declines, settings.network, settings.steps, start, advance)
+    def declines(chosen: tuple[str, ...]) -> Iterator[Decline]:
+        tracked = tuple(dict.fromkeys((*watched, *chosen)))
+        trends = Trends(len(fleet.reader.axes), tracked, chosen, _TREND * typical_s)
+        tracks = follow(replace(fleet, lives=lives), tracking, tracked, onsets, trends)
+        for track, onset in zip(tracks, onsets, strict=True):
+            after = track.frames >= onset
+            log_life = np.log(track.life.remaining_s[track.frames[after]] + _OFFSET * typical_s, dtype=np.float32)
+            yield Decline(track.frames[after], track.trends[after], log_life, track.baseline[after])
+
+    start = settings.start.life if settings.start else None
+    life = fit_life([list(declines(chosen)) for chosen in candidates], settings.network, settings.steps, start)
 
     signal = None
     if isinstance(reader := fleet.reader, WaveformReader):
         samples = np.nanmedian([life.values[-1, CONTEXT.index("samples") - len(CONTEXT)] for life in lives])
         signal = Signal(axes=len(reader.axes), sample_rate=reader.sample_rate, samples=int(samples))
     cadences = [float(np.median(np.diff(life.ts[:200]))) for life in lives]  # history thins a life later on
-    healthy = np.concatenate(baselines)
+    healthy = np.concatenate([decline.baseline for decline in life.trial.declines])
     return life, LifeSpec(
-        features=chosen,
+        features=candidates[life.trial.option],
         networks=life.network.chosen,
         trend_s=_TREND * typical_s,
         offset_s=_OFFSET * typical_s,

@@ -11,20 +11,16 @@ from numpy.typing import NDArray
 from wearwatch.monitors.bearing.trends import HEIGHT
 from wearwatch_training.bearing.networks import VARIANTS, LifeEnsemble, LifeNetwork, descend
 from wearwatch_training.bearing.tracks import evenly
-from wearwatch_training.progress import Advance
+from wearwatch_training.progress import progress
 
 FOLDS = 4
-FITS = (FOLDS + 1) * len(VARIANTS) + FOLDS
 COMBINED = "mean of the four"
 _FRAMES = 200  # drawn from each life
 _BATCH = 256
 _DECAY = 0.04  # tuned on all 13 PRONOSTIA bearings, each held out in turn
-_CLEAR_WIN = 0.9  # a lone variant, or a further input, must bring the error under this share; a smaller gain is chance
+_CLEAR_WIN = 0.9  # a departure from the default must bring the error under this share; a smaller gain is chance
 # A failure before `low` costs far more than a life beyond `high`, so the interval's tenth of misses is split unevenly.
 _QUANTILES = (0.01, 0.91)
-
-Guesses = list[NDArray[np.float32]]
-"""Per life, the `log_life` given by networks that had not seen it."""
 
 
 class Decline(NamedTuple):
@@ -36,57 +32,78 @@ class Decline(NamedTuple):
     """(frames, steps, inputs)"""
     log_life: NDArray[np.float32]
     """(frames,)"""
+    baseline: NDArray[np.float32]
+    """(frames, 1 + features) What the bearing was like when healthy."""
+
+
+class Trial(NamedTuple):
+    """One choice of inputs and network, tried with each life held out."""
+
+    option: int
+    height: bool
+    """Whether the networks are shown how far the features have risen, and not only how fast."""
+    declines: Sequence[Decline]
+    guesses: list[NDArray[np.float32]]
+    """Per life, the `log_life` given by networks that had not seen it."""
+
+    @property
+    def misses(self) -> NDArray[np.float32]:
+        pairs = zip(self.declines, self.guesses, strict=True)
+        return np.concatenate([(life.log_life - guess)[evenly(len(guess), _FRAMES)] for life, guess in pairs])
+
+    @property
+    def error(self) -> float:
+        return float(np.abs(self.misses).mean())
 
 
 class LifeFit(NamedTuple):
     network: LifeEnsemble
-    height: bool
-    """Whether the networks are shown how far the features have risen, and not only how fast."""
+    trial: Trial
     scores: dict[str, float]
     """Each variant's mean absolute error in `log_life` on held-out lives, and that of their mean."""
     interval: tuple[float, float]
-    declines: Sequence[Decline]
-    held_out: Guesses
 
 
 def fit_life(
-    declines: Sequence[Decline], variant: str | None, steps: int, start: LifeEnsemble | None, advance: Advance
+    options: Sequence[Sequence[Decline]], variant: str | None, steps: int, start: LifeEnsemble | None
 ) -> LifeFit:
-    # Dealt out by length, so that every fold has short declines and long ones.
-    folds = np.argsort(np.argsort([decline.log_life[0] for decline in declines])) % FOLDS
+    """`options` holds the same lives as seen through each set of features, the most trusted set first."""
+    with progress("life networks", FOLDS * (len(options) + len(VARIANTS)) + len(VARIANTS)) as advance:
 
-    def fitted(name: str, height: bool, lives: Sequence[Decline]) -> LifeNetwork:
-        network = _fit(name, height, lives, steps, start)
-        advance()
-        return network
+        def fitted(name: str, height: bool, lives: Sequence[Decline]) -> LifeNetwork:
+            network = _fit(name, height, lives, steps, start)
+            advance()
+            return network
 
-    def validate(name: str, height: bool) -> Guesses:
-        networks = [fitted(name, height, list(compress(declines, folds != fold))) for fold in range(FOLDS)]
-        pairs = zip(declines, folds, strict=True)
-        return [networks[fold](torch.from_numpy(life.trends)).detach().numpy() for life, fold in pairs]
+        def validate(option: int, height: bool, name: str) -> Trial:
+            lives = options[option]
+            # Dealt out by length, so that every fold has short declines and long ones.
+            folds = np.argsort(np.argsort([life.log_life[0] for life in lives])) % FOLDS
+            networks = [fitted(name, height, list(compress(lives, folds != fold))) for fold in range(FOLDS)]
+            pairs = zip(lives, folds, strict=True)
+            guesses = [networks[fold](torch.from_numpy(life.trends)).detach().numpy() for life, fold in pairs]
+            return Trial(option, height, lives, guesses)
 
-    def misses(guesses: Guesses) -> NDArray[np.float32]:
-        pairs = zip(declines, guesses, strict=True)
-        return np.concatenate([(life.log_life - guess)[evenly(len(guess), _FRAMES)] for life, guess in pairs])
+        first, *others = VARIANTS
+        trial = _best([validate(option, False, first) for option in range(len(options))])
+        # The height helps only where bearings fail at much the same level. PRONOSTIA's do not.
+        trial = _best([trial, validate(trial.option, True, first)])
+        trials = {first: trial} | {name: validate(trial.option, trial.height, name) for name in others}
+        members = {name: fitted(name, trial.height, trial.declines) for name in VARIANTS}
 
-    def error(guesses: Guesses) -> float:
-        return float(np.abs(misses(guesses)).mean())
+    by_life = zip(*(own.guesses for own in trials.values()), strict=True)
+    trials[COMBINED] = trial._replace(guesses=[np.mean(guesses, 0) for guesses in by_life])
+    kept = trials[variant] if variant else _best([trials[name] for name in (COMBINED, *VARIANTS)])
+    ensemble = LifeEnsemble([name for name in VARIANTS if trials[name] is kept] or list(VARIANTS))
+    ensemble.members.update(members)
+    low, high = np.quantile(kept.misses, _QUANTILES).tolist()
+    return LifeFit(ensemble, kept, {name: own.error for name, own in trials.items()}, (min(low, 0), max(high, 0)))
 
-    # The height helps only where bearings fail at much the same level. PRONOSTIA's do not.
-    first, *others = VARIANTS
-    trials = {height: validate(first, height) for height in (False, True)}
-    height = error(trials[True]) < _CLEAR_WIN * error(trials[False])
-    held_out = {first: trials[height]} | {name: validate(name, height) for name in others}
-    held_out[COMBINED] = [np.mean(guesses, 0) for guesses in zip(*held_out.values(), strict=True)]
 
-    scores = {name: error(guesses) for name, guesses in held_out.items()}
-    best = min(VARIANTS, key=scores.__getitem__)
-    choice = variant or (best if scores[best] < _CLEAR_WIN * scores[COMBINED] else COMBINED)
-    low, high = np.quantile(misses(held_out[choice]), _QUANTILES).tolist()
-
-    ensemble = LifeEnsemble(list(VARIANTS) if choice == COMBINED else [choice])
-    ensemble.members.update({name: fitted(name, height, declines) for name in VARIANTS})
-    return LifeFit(ensemble, height, scores, (min(low, 0), max(high, 0)), declines, held_out[choice])
+def _best(trials: Sequence[Trial]) -> Trial:
+    """The first, unless another clearly beats it."""
+    best = min(trials, key=lambda trial: trial.error)
+    return best if best.error < _CLEAR_WIN * trials[0].error else trials[0]
 
 
 def _fit(

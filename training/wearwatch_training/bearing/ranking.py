@@ -22,10 +22,18 @@ class Ranking(NamedTuple):
     """(features, rankers) 1 is best."""
     correlations: NDArray[np.float64]
     """(features, features)"""
-    chosen: tuple[str, ...]
+
+    @property
+    def order(self) -> NDArray[np.intp]:
+        """The features by the sum of their ranks, best first."""
+        return np.argsort(self.ranks.sum(1), stable=True)
+
+    def best(self, among: Collection[str] | None = None) -> tuple[str, ...]:
+        best_first = (self.features[index] for index in self.order)
+        return tuple(name for name in best_first if among is None or name in among)[:KEEP]
 
 
-def rank_features(tracks: Sequence[Track], features: Sequence[str], eligible: Collection[str], seed: int) -> Ranking:
+def rank_features(tracks: Sequence[Track], features: Sequence[str], seed: int) -> Ranking:
     """Rank each feature's rise, over lives that failed, as a guide to the logarithm of the share of life left."""
     rows, targets = [], []
     for track in tracks:
@@ -46,6 +54,4 @@ def rank_features(tracks: Sequence[Track], features: Sequence[str], eligible: Co
         mutual_info_regression(rises, target, random_state=seed),
     )
     ranks = 1 + np.argsort(np.argsort(-np.array(merits), stable=True)).T
-    best_first = (features[index] for index in np.argsort(ranks.sum(1), stable=True))
-    chosen = tuple(name for name in best_first if name in eligible)[:KEEP]
-    return Ranking(tuple(features), ranks, rises.T @ rises / len(rises), chosen)
+    return Ranking(tuple(features), ranks, rises.T @ rises / len(rises))

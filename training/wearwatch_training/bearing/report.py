@@ -30,7 +30,7 @@ def training_report(fit: Fit) -> Page:
     )
     page.heading("Features")
     if fit.ranking:
-        _ranking(page, fit.ranking, fit.clustered)
+        _ranking(page, fit.ranking, spec.life.features if spec.life else fit.clustered)
     else:
         page.text("No life is known to have failed, so there is nothing to rank the features against.")
     page.heading("Clusters")
@@ -47,7 +47,12 @@ def training_report(fit: Fit) -> Page:
 
 def _ranking(page: Page, ranking: Ranking, kept: tuple[str, ...]) -> None:
     page.text(f"Each feature's rise is ranked as a guide to the life left; 1 is best. Kept: {', '.join(kept)}.")
-    order = np.argsort(ranking.ranks.sum(1), stable=True)
+    if set(kept) != set(ranking.best()):
+        page.text(
+            "These are not simply the best five. Velocity and the lower bands, or a starting model's features, come "
+            "first: others replace them only by clearly better life estimates on held-out lives."
+        )
+    order = ranking.order
     names = [ranking.features[index] for index in order]
     page.table(
         ["Feature", *RANKERS, "Kept"],
@@ -129,7 +134,7 @@ def _life(page: Page, fit: Fit, life: LifeFit, spec: LifeSpec) -> None:
         f"{FOLDS} folds. The error is the mean of |ln(estimate / truth)|, each plus {span(spec.offset_s)}. Nine times "
         f"in ten the truth was between {low:.2f} and {high:.1f} times the estimate. "
         "The networks see how fast the kept features grow, and "
-        + ("how far they have risen." if life.height else "not how far they have risen, which did not help.")
+        + ("how far they have risen." if life.trial.height else "not how far they have risen, which did not help.")
     )
     used = COMBINED if len(spec.networks) > 1 else spec.networks[0]
     page.table(
@@ -140,7 +145,7 @@ def _life(page: Page, fit: Fit, life: LifeFit, spec: LifeSpec) -> None:
         ),
     )
     curves = []
-    for index, decline, log_life in zip(fit.declining, life.declines, life.held_out, strict=True):
+    for index, decline, log_life in zip(fit.declining, life.trial.declines, life.trial.guesses, strict=True):
         recording, frames = fit.tracks[index].life, decline.frames
         curves.append(
             LifeCurve(recording.name, recording.age_s[frames], recording.remaining_s[frames], spec.seconds(log_life))

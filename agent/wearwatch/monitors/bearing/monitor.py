@@ -58,8 +58,10 @@ class BearingMonitor:
         signals = self._reader.signals(batch.values, self._spec.level, self._tracked, self._config.stopped_below)
         outcomes: dict[int, Outcome] = {}
         for frames in batch.waves():
-            wave = batch if len(frames) == len(batch.rows) else batch.take(frames)
-            outcomes.update(zip(frames.tolist(), self._step_wave(wave, signals.take(frames)), strict=True))
+            if len(frames) == len(batch.rows):
+                return self._step_wave(batch, signals)
+            found = self._step_wave(batch.take(frames), signals.take(frames))
+            outcomes.update(zip(frames.tolist(), found, strict=True))
         return [outcomes[frame] for frame in range(len(outcomes))]
 
     def _step_wave(self, wave: Batch, signals: Signals) -> list[Outcome]:

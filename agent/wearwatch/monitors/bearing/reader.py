@@ -35,7 +35,7 @@ class Signals(NamedTuple):
     """(frames,) Velocity RMS in mm/s on the worst axis; NaN if unknown."""
 
     def take(self, frames: NDArray[np.intp]) -> "Signals":
-        return self if len(frames) == len(self.logs) else Signals._make(part[frames] for part in self)
+        return Signals._make(part.take(frames, 0) for part in self)
 
 
 class WaveformReader:

@@ -14,7 +14,7 @@ ONSET_GRAPH = "onset.onnx"
 LIFE_GRAPH = "life.onnx"
 """`trends: (windows, LIFE_STEPS, LIFE_INPUTS)` to `log_life: (windows,)`, which is ln(life + `offset_s`)."""
 ONSET_STEPS = 4
-LIFE_STEPS = 6
+LIFE_STEPS = 4
 LIFE_INPUTS = 3
 MAX_FEATURES = 256  # far above what sensors send; state grows with each
 

@@ -21,20 +21,20 @@ HEIGHT = 1
 
 # Tuned on all 13 PRONOSTIA bearings.
 _NOISE = np.array([0.1, 0.5])  # a growth, and a height, well below these mean little
-_FRESH = 2  # an onset fades over this many times `trend_s`
+_FRESH = 3  # an onset fades over this many times `trend_s`
 _CADENCE_STEP = 0.1  # how far one interval moves the logarithm of the cadence, so that a pause hardly does
 _NONE = np.empty((0, LIFE_STEPS, LIFE_INPUTS), np.float32)
 
 
 class Trends:
     def __init__(self, axes: int, tracked: Sequence[str], chosen: Sequence[str], trend_s: float) -> None:
-        """The height is the mean residual of the `chosen` among the `tracked` features, which follow the level."""
+        """Follows the `chosen` among the `tracked` features, which come after the level in a `Deviation`."""
         self._axes, self._trend_s = axes, trend_s
-        self._weights = np.array([0, *((name in chosen) / len(chosen) for name in tracked)], np.float32)
+        self._chosen = np.array([1 + tracked.index(name) for name in chosen])
 
     def initial_state(self) -> dict[str, Any]:
         return {
-            "averages": np.zeros(self._axes, np.float32),
+            "averages": np.zeros((self._axes, len(self._chosen)), np.float32),
             "trends": np.zeros((LIFE_INPUTS, LIFE_STEPS), np.float32),
             "damaged_s": np.float64(0),
             "age_s": np.float64(0),
@@ -53,16 +53,20 @@ class Trends:
         running_s = elapsed_s * deviation.scored
         state["age_s"][rows] += running_s
 
-        height = deviation.current @ self._weights
-        growth = (height - state["averages"].take(rows, 0)) * np.exp(running_s / -self._trend_s)[:, None]
+        height = deviation.current.take(self._chosen, 2)
+        growth = (height - state["averages"].take(rows, 0)) * np.exp(running_s / -self._trend_s)[:, None, None]
         state["averages"][rows] = height - growth
         if not len(due):
             return _NONE
 
         rows = rows[due]
+        first = state["damaged_s"][rows] == 0
         damaged_s = state["damaged_s"][rows] = state["damaged_s"][rows] + running_s[due]
-        by_axis = np.where(deviation.heard[due], np.array([growth[due], height[due]]), np.nan)
+        # A feature that falls must not hide another's rise.
+        by_axis = np.maximum([growth[due], height[due]], 0).sum(3) / len(self._chosen)
+        calmest = np.fmin.reduce(by_axis, 2, where=deviation.heard[due], initial=np.nan)
         inputs = np.empty((len(due), LIFE_INPUTS), np.float32)
-        inputs[:, :2] = np.log1p(np.fmax(np.fmin.reduce(by_axis, 2).T, 0) / _NOISE)
+        inputs[:, :2] = np.log1p(np.fmax(calmest.T, 0) / _NOISE)
         inputs[:, 2] = 2 * np.exp(damaged_s / (-_FRESH * self._trend_s))  # spans about as much as the others
+        state["trends"][rows[first]] = inputs[first, :, None]  # an empty window would read as no growth
         return push(state["trends"], rows, inputs).transpose(0, 2, 1)
