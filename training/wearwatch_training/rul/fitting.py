@@ -12,13 +12,15 @@ from wearwatch_training.progress import Advance
 from wearwatch_training.rul.histories import Example, pad
 from wearwatch_training.rul.networks import Kind, Network
 from wearwatch_training.rul.record import Shape
+from wearwatch_training.rul.soap import Soap
 
 Draw = Callable[[Sequence[int], Generator], list[Example]]
 """Gives an example of each of the lives with these indices."""
 
 # Tuned by validation on C-MAPSS.
 BATCH_LIVES = 16
-LEARNING_RATE = 6e-3
+LEARNING_RATE = 0.012
+_WARM_UP = 0.1  # of the updates
 _WEIGHT_DECAY = 0.05
 _MAX_GRADIENT = 0.3
 _INTERVAL_WEIGHT = 0.1
@@ -51,18 +53,15 @@ def fit(
 ) -> None:
     """Train each network by itself, on the same batches of examples of `lives`."""
     torch.set_num_threads(1)  # these matrices are too small to share out, and one thread repeats exactly
-    groups = [{"params": list(network.parameters())} for network in networks]
-    optimiser = torch.optim.AdamW(groups, rate, weight_decay=_WEIGHT_DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=max(updates, 20), pct_start=0.1)
+    optimiser = Soap([weight for network in networks for weight in network.parameters()], _WEIGHT_DECAY)
     batches = _batches(draw, lives, np.random.default_rng(seed))
-    for _, (batch, usual_steps) in zip(range(updates), batches, strict=False):
+    for update, (batch, usual_steps) in zip(range(updates), batches, strict=False):
         features, _, target, known = (torch.from_numpy(pad(part)) for part in zip(*batch, strict=True))
-        optimiser.zero_grad()
         for network in networks:
             (loss(network(features)[0][0], target, known, _real(batch)) / usual_steps).backward()  # type: ignore[no-untyped-call]
             torch.nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT)
-        optimiser.step()
-        schedule.step()
+        done = (update + 0.5) / updates
+        optimiser.step(rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP)))
         advance()
 
 

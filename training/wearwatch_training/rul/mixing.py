@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from wearwatch.features.channels import Mixer, Mixing
@@ -12,6 +13,9 @@ MAX_CHANNELS = 10  # tuned on C-MAPSS, where further ones are noise
 _POWERS = np.array([0, 2, 5, 12])  # of a life's elapsed share: enough to follow wear that speeds up, and no more
 _SHRINK_ROWS = 10  # a regime's own matrix counts against the shared one as its rows do against this many
 _RIDGE = 1e-3  # on unit variances; keeps a sensor that is a copy of another from making the matrices singular
+_SETBACK_ROWS = 5  # on each side of a fall in wear
+_SETBACK_SHARE, _SETBACK_NOISE = 0.2, 6  # the least fall: of a life's whole wear, and in deviations of the noise
+_RARE = 0.1  # of the lives
 
 
 def smooth(time: Array, series: Array) -> Array:
@@ -20,13 +24,39 @@ def smooth(time: Array, series: Array) -> Array:
     return np.asarray(basis @ np.linalg.lstsq(basis, series)[0])
 
 
+def set_back(lives: Sequence[Array]) -> NDArray[np.bool_]:
+    """Which of these lives of `(rows, channels)` lose much of their wear at a stroke, as at an unrecorded repair.
+
+    Such a life misleads: it looks about to fail, and goes on. If many do so, it is how the fleet runs, and none counts.
+    """
+    found = np.zeros(len(lives), bool)
+    for index, life in enumerate(lives):
+        if len(life) > 4 * _SETBACK_ROWS:
+            levels = np.median(sliding_window_view(life, _SETBACK_ROWS, axis=0), axis=2)
+            worn = levels[-1] - levels[0]
+            size = np.linalg.norm(worn) + 1e-9
+            fall = ((levels[:-_SETBACK_ROWS] - levels[_SETBACK_ROWS:]) @ worn).max() / size
+            found[index] = fall > max(_SETBACK_SHARE * size, _SETBACK_NOISE)
+    return found if found.mean() <= _RARE else np.zeros_like(found)
+
+
 def fit_mixing(
     times: Sequence[Array], scores: Sequence[Array], regimes: Sequence[NDArray[np.intp]], count: int
 ) -> Mixing:
-    """Fit each of `count` regimes' matrices, given each life's times, z-scores `(rows, sensors)` and regimes.
+    """Fit each of `count` regimes' matrices, given each life's times, z-scores `(rows, sensors)` and regimes."""
+    mixing = _fit(times, scores, regimes, count)
+    mixer = Mixer(mixing)
+    odd = set_back([mixer.mix(z, regime) for z, regime in zip(scores, regimes, strict=True)])
+    if not odd.any():
+        return mixing
+    kept = np.flatnonzero(~odd).tolist()
+    return _fit([times[i] for i in kept], [scores[i] for i in kept], [regimes[i] for i in kept], count)
 
-    A regime's matrix predicts a life's slow course, which spans all regimes, from one row in that regime. Of the
-    results, the mixtures that move the most over a life, for their noise, are the channels.
+
+def _fit(times: Sequence[Array], scores: Sequence[Array], regimes: Sequence[NDArray[np.intp]], count: int) -> Mixing:
+    """A regime's matrix predicts a life's slow course, which spans all regimes, from one row in that regime.
+
+    Of the results, the mixtures that move the most over a life, for their noise, are the channels.
     """
     z, regime = np.concatenate(scores), np.concatenate(regimes)
     ends = np.cumsum([len(time) for time in times])[:-1]
@@ -51,11 +81,13 @@ def fit_mixing(
     moves = np.concatenate([(course - course.mean(axis=0)) @ whiten for course in slow])
     channels = whiten @ np.linalg.eigh(moves.T @ moves)[1][:, ::-1][:, :MAX_CHANNELS]
     channels *= np.where(channels.sum(axis=0) < 0, -1, 1)  # an eigenvector's sign is otherwise up to rounding
+    weights = weights @ channels
+    weights[:, -1] -= np.median([course[0] for course in slow], axis=0) @ channels  # a usual life starts at 0
 
     discord = mixer.discord(z, regime)
     lasting = np.concatenate([without_spikes(life) for life in np.split(discord, ends)]).max(axis=0)
     tolerance = np.maximum(2 * np.maximum(lasting, np.quantile(discord, 0.999, axis=0)), 10)
-    return Mixing(weights=(weights @ channels).tolist(), precision=precision, tolerance=tolerance.tolist())
+    return Mixing(weights=weights.tolist(), precision=precision, tolerance=tolerance.tolist())
 
 
 def regress(x: Array, y: Array, regime: NDArray[np.intp], count: int) -> Array:

@@ -27,42 +27,47 @@ class Dense(nn.Module):
         return x @ self.weight + self.bias
 
 
-def bipolar_sigmoid(x: Tensor) -> Tensor:
-    """(1 - e^-εx) / (1 + e^-εx), with ε = 2.5."""
-    return torch.tanh(1.25 * x)
-
-
 def power_sigmoid(x: Tensor) -> Tensor:
     """The bipolar sigmoid scaled to meet x³ at ±1, and x³ beyond. It is held at ±1.5³, or the state would explode."""
     x = x.clamp(-1.5, 1.5)
-    return torch.where(x.abs() < 1, bipolar_sigmoid(x) / math.tanh(1.25), x * x * x)
+    return torch.where(x.abs() < 1, torch.tanh(1.25 * x) / math.tanh(1.25), x * x * x)
 
 
 # Scripted for export, since a trace would unroll the loop and fix the number of steps.
 @torch.jit.script_if_tracing  # type: ignore[untyped-decorator]
-def _recur(drive: Tensor, hidden: Tensor, feedback: Tensor, power: bool) -> Tensor:
+def _power_steps(drive: Tensor, hidden: Tensor, feedback: Tensor) -> Tensor:
     outputs = []
     for step in drive.unbind(0):
-        total = step + torch.bmm(hidden, feedback)
-        hidden = power_sigmoid(total) if power else bipolar_sigmoid(total)
+        hidden = power_sigmoid(step + hidden @ feedback)
         outputs.append(hidden)
-    return torch.stack(outputs, 1)
+    return torch.stack(outputs)
+
+
+def _bipolar_steps(drive: Tensor, hidden: Tensor, feedback: Tensor) -> Tensor:
+    """The bipolar sigmoid (1 - e^-εx) / (1 + e^-εx), with ε = 2.5, is tanh(1.25 x): torch and ONNX have that layer."""
+    weights = [1.25 * torch.eye(int(feedback.size(0))), 1.25 * feedback.T]
+    return torch.rnn_tanh(drive, hidden[None], weights, False, 1, 0.0, False, False, False)[0]
 
 
 class Elman(nn.Module):
+    """The members run as one wide layer whose feedback is block-diagonal, which makes them one ONNX operator."""
+
     def __init__(self, members: int, shape: Shape) -> None:
         super().__init__()
+        self.members = members
         self.size = self.state_size = shape.rnn
-        self.power = shape.activation == "power"
+        self._steps = _power_steps if shape.activation == "power" else _bipolar_steps
         self.drive = Dense(members, shape.projection, self.size)
         noise = torch.randn(members, self.size, self.size) * 0.1 / math.sqrt(self.size)
         self.feedback = nn.Parameter(0.5 * torch.eye(self.size) + noise)
 
     def forward(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """Take `x: (members, steps, assets, inputs)` and `state: (members, assets, state_size)`."""
-        shape = x.size(0), x.size(1), -1, self.size
-        drive = self.drive(x.flatten(1, 2)).reshape(shape).transpose(0, 1)
-        outputs = _recur(drive, state, self.feedback, self.power).reshape(shape)  # the exporter loses its rank
+        members, steps, width = self.members, x.size(1), self.members * self.size
+        feedback = (torch.eye(members)[:, None, :, None] * self.feedback[:, :, None]).reshape(width, width)
+        drive = self.drive(x.flatten(1, 2)).transpose(0, 1).reshape(steps, -1, width)
+        outputs = self._steps(drive, state.transpose(0, 1).reshape(-1, width), feedback)
+        outputs = outputs.reshape(steps, -1, members, self.size).permute(2, 0, 1, 3)
         return outputs, outputs[:, -1]
 
 

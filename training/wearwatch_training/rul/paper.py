@@ -15,7 +15,7 @@ import numpy as np
 from wearwatch.errors import WearwatchError
 from wearwatch.features.decomposition import METHODS, DecompositionSettings
 from wearwatch.monitors.rul.spec import FeatureSettings, InputSpec
-from wearwatch.tools.display import printable
+from wearwatch.tools.display import note, printable
 from wearwatch.tools.file_names import file_stem
 from wearwatch_training.progress import progress
 from wearwatch_training.rul.comparison import difference, frames_between
@@ -38,9 +38,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("python -m wearwatch_training.rul.paper", description=__doc__.partition("\n")[0])
     parser.add_argument("data", metavar="DATA", type=Path, nargs="+", help="run-to-failure tables, or their folder")
     parser.add_argument("--folds", type=int, default=10, help="(default: 10)")
-    parser.add_argument("--updates", type=int, default=500, help="gradient steps for each network (default: 500)")
+    parser.add_argument("--updates", type=int, default=250, help="gradient steps for each network (default: 250)")
     parser.add_argument("--channels", type=int, default=4, help="wear channels that every method reads (default: 4)")
     parser.add_argument("--features", nargs="+", choices=FEATURES, default=list(FEATURES), help="(default: all)")
+    parser.add_argument("--bipolar-only", action="store_true", help="leave out the slow power-sigmoid RNN")
     parser.add_argument("--cap", type=float, help="the longest remaining life to tell apart (default: from the lives)")
     parser.add_argument("--seed", type=int, default=0)
     add_table_arguments(parser)
@@ -66,7 +67,8 @@ def _run(args: argparse.Namespace) -> None:
     for name in dict.fromkeys(args.features):
         features = FEATURES[name].model_copy(update={"decomposed_channels": args.channels})
         with progress(name, args.folds * args.updates) as advance:
-            results[name] = cross_validate(protocol, features, name in (TRENDS, PAPERS), advance)
+            results[name] = cross_validate(protocol, features, name == PAPERS and not args.bipolar_only, advance)
+        note(f"{name}: RMSE {_error(results[name][COMBINED], spec.cap)}")
 
     print(
         f"{args.folds} folds of {len(protocol.lives)} units, {args.updates} updates, {spec.mixing.channels} channels, "

@@ -15,6 +15,7 @@ from wearwatch.monitors.rul import levels
 from wearwatch.monitors.rul.config import RulConfig
 from wearwatch.monitors.rul.intervals import estimate, interval
 from wearwatch.monitors.rul.spec import InputSpec, RulSpec
+from wearwatch.tables.names import listed
 from wearwatch.tools.display import note
 from wearwatch_training.progress import progress
 from wearwatch_training.rul import calibration, fitting
@@ -71,8 +72,10 @@ def train_model(inputs: InputSpec, lives: Sequence[Life], options: Options) -> T
     ended = [index for index, life in enumerate(lives) if not life.censored]
     if len(set(folds[ended])) < 2:
         raise WearwatchError("too few distinct failed units have usable rows to hold any out; add more histories")
-    course = Course(inputs, histories)
-    ensemble = _fit_members(course, folds, options)
+    course = Course(inputs, histories, folds)
+    if odd := [life.name for life, flag in zip(lives, course.variations.set_back, strict=True) if flag]:
+        note(f"not learning from {listed(odd)}: wear falls back in mid-life, as if repaired; they are still scored")
+    ensemble = _fit_members(course, options)
     if start:
         ensemble = _best_between(
             start.ensemble, ensemble, examples(inputs, [histories[i] for i in ended]), folds[ended]
@@ -134,14 +137,15 @@ def _usable(inputs: InputSpec, lives: Sequence[Life]) -> tuple[list[Life], list[
     return [lives[index] for index in kept], [histories[index] for index in kept]
 
 
-def _fit_members(course: Course, folds: NDArray[np.intp], options: Options) -> Ensemble:
+def _fit_members(course: Course, options: Options) -> Ensemble:
     start, seed = options.start, options.seed
     ended = [index for index, history in enumerate(course.histories) if not history.censored]
     effort = _TUNING if start else 1.0
     usual = round(effort * np.clip(_UPDATES_PER_LIFE * len(ended), *_UPDATES))
     updates = options.updates or (_QUICK_UPDATES if options.quick else usual)
     rng = np.random.default_rng(seed)
-    sample = [] if start else course.draw_from(ended)(rng.choice(ended, _SAMPLE_LIVES).tolist(), rng)
+    lives, draw = course.without(-1)
+    sample = [] if start else draw(rng.choice(lives, _SAMPLE_LIVES).tolist(), rng)
     if start:
         ensemble = deepcopy(start.ensemble)
     else:
@@ -150,8 +154,7 @@ def _fit_members(course: Course, folds: NDArray[np.intp], options: Options) -> E
         for member in range(ensemble.members):
             own_seed = int(rng.integers(2**32))
             pair = ensemble.member(member) if start else fitting.new_networks(KINDS, ensemble.shape, sample, own_seed)
-            lives = _balanced(course.histories, np.flatnonzero(folds != member).tolist())
-            draw = course.draw_from(lives)
+            lives, draw = course.without(member)
             fitting.fit(pair, draw, lives, updates, own_seed, advance, effort * fitting.LEARNING_RATE)
             ensemble.set_member(member, pair)
     return ensemble
@@ -170,12 +173,6 @@ def _best_between(old: Ensemble, new: Ensemble, tests: Sequence[Example], folds:
     _, share, best = min(tried)
     note(f"kept {share:.0%} of the change to the model's weights, which did best on the held-out units")
     return best
-
-
-def _balanced(histories: Sequence[History], lives: list[int]) -> list[int]:
-    """Repeat the failed units until they are half of the lives, since only they show what wear looks like."""
-    ended = [index for index in lives if not histories[index].censored]
-    return lives + ended * max(0, len(lives) // len(ended) - 2)
 
 
 def _out_of_fold(

@@ -16,6 +16,7 @@ from wearwatch.monitors.state import StateTable
 _TIMES = 5  # the watch so far, the gap, the steps seen, the age, and the age at which the watch began
 _LONGEST = 12  # caps; a longer time is fed in as this one, since no network has learnt what it would mean
 _WHOLE = 0.8  # the share of its steps that must have been seen for a life to count as whole
+_SETTLED = 10  # steps, before which a baseline is too much like the latest readings to measure them from
 
 
 class Inputs(NamedTuple):
@@ -24,7 +25,8 @@ class Inputs(NamedTuple):
     case: NDArray[np.intp]
     """(steps, assets) An index into `spec.CASES`."""
     drift: NDArray[np.float32]
-    """(steps, assets, channels) How far each channel has moved from its baseline."""
+    """(steps, assets, channels) How far each channel has moved: from its baseline, or if the start of the life
+    was not seen, from where the training units started, which is 0."""
 
 
 class InputBuilder:
@@ -57,18 +59,15 @@ class InputBuilder:
         watch[:, 1] = watched[-1]
         state["watch"][rows] = watch
 
-        ageless = np.isnan(steps.age)
-        times = np.empty((count, assets, _TIMES), np.float32)
-        for index, time in enumerate((watched, steps.gap, seen, steps.age, steps.age - watched)):
-            times[..., index] = np.minimum(time, _LONGEST * self._cap)
-        np.fmax(times, 0, out=times)  # which also turns NaN into 0
+        times = np.array([watched, steps.gap, seen, steps.age, steps.age - watched]).transpose(1, 2, 0)
+        times = np.minimum(np.fmax(times, 0), _LONGEST * self._cap, dtype=np.float32)  # fmax turns NaN into 0
 
         missing = np.isnan(steps.z)
         channels = self._mixer.mix(steps.z.reshape(-1, sensors), steps.regime.ravel()).reshape(count, assets, -1)
         averages, state["trends"][rows] = self._trends.advance(state["trends"][rows], channels, steps.gap, seen)
         fastest, baseline = averages[:, :, 0], averages[:, :, -1]
         drift = fastest - baseline
-        parts = [self._regimes[steps.regime], times, np.log1p(times), ageless[..., None], missing]
+        parts = [self._regimes[steps.regime], times, np.log1p(times), np.isnan(steps.age)[..., None], missing]
         if self._has_trends:
             # Differences, since the averages themselves are too alike for gradient descent to tell apart.
             differences = (averages[:, :, :-2] - averages[:, :, 1:-1]).reshape(count, assets, -1)
@@ -76,8 +75,9 @@ class InputBuilder:
         if self._decomposition:
             parts.append(self._decompose(state, rows, channels[..., : self._windows], self._decomposition))
 
-        partial = ~(seen + 1 >= _WHOLE * (steps.age if self._knows_age else watched))
-        case = np.where(missing.any(axis=2), 2, partial)
+        whole = seen + 1 >= _WHOLE * (steps.age if self._knows_age else watched)
+        case = np.where(missing.any(axis=2), 2, ~whole)
+        drift = np.where((whole & (seen >= _SETTLED))[..., None], drift, fastest)
         return Inputs(np.concatenate(parts, axis=2, dtype=np.float32), case, drift)
 
     def _decompose(

@@ -148,6 +148,9 @@ class RulMonitor:
 
 def _blocks(batch: Batch) -> Iterator[NDArray[np.intp]]:
     """Cut a batch into full rectangles of frame indices, `(steps, assets)`, keeping each asset's frames in order."""
+    if 0 < len(set(batch.rows.tolist())) == len(batch.rows) <= _BLOCK_FRAMES:  # the usual batch: a frame for each asset
+        yield np.arange(len(batch.rows))[None]
+        return
     frames_of: dict[int, list[int]] = {}
     for frame, row in enumerate(batch.rows.tolist()):
         frames_of.setdefault(row, []).append(frame)
