@@ -21,6 +21,7 @@ PAPER = {
     "joint": False,
     "clip": False,
     "baselines": False,
+    "shrink": False,
     "ensemble": "least-squares",
 }
 ABLATIONS = {
@@ -34,6 +35,7 @@ ABLATIONS = {
     "no joint member": {"joint": False},
     "no clipping": {"clip": False},
     "no baseline members": {"baselines": False},
+    "no shrinking": {"shrink": False},
     "least-squares ensemble": {"ensemble": "least-squares"},
 }
 
@@ -106,7 +108,8 @@ def main():
     score_row("Default", series, forecasts)
     coverage = [data.score_and_coverage(*pair)[1] for pair in zip(series.values(), forecasts, strict=True)]
     row("Its 90% intervals' coverage", *(f"{share:.3f}" for share in coverage), f"{np.mean(coverage):.3f}")
-    score_row("river SNARIMAX(8,1,0)", series, map(river, series.values()))
+    if args.series != "tuning":  # river diverges on two of those
+        score_row("river SNARIMAX(8,1,0)", series, map(river, series.values()))
     if args.ablation:
         score_row("The paper's settings", series, (with_embedding(values, **PAPER) for values in series.values()))
         score_row("Default, Grassberger-Procaccia m", series, map(with_embedding, series.values()))

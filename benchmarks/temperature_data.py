@@ -43,8 +43,10 @@ def femto(folder: Path, bearing: str):
     return np.load(folder.parent / "bearings" / "pronostia" / f"Bearing{bearing}.npz")["temp_c"].astype(float).round(3)
 
 
-def paderborn(folder: Path, bearing: str):
-    return pd.read_csv(folder.parent / "bearings" / "paderborn" / f"{bearing}.csv")
+def paderborn(folder: Path, name: str):
+    """`name` is a bearing and a probe, such as "B02 temp1"."""
+    bearing, probe = name.split()
+    return pd.read_csv(folder.parent / "bearings" / "paderborn" / f"{bearing}.csv")[f"{probe}_c"].to_numpy()
 
 
 def tuning(folder: Path):
@@ -56,21 +58,22 @@ def tuning(folder: Path):
     rows = wheel(folder)
     uguisu, loads = pd.read_csv(folder / "birds_uguisu.csv"), pd.read_csv(folder / "ETTh1.csv.gz")
     water = pd.read_csv(folder / "skab_anomaly_free.csv.gz", sep=";")["Thermocouple"]
-    short |= {f"wheel{start}k": rows[start * 1000 :] for start in (20, 60, 200, 300, 450)}
+    short |= {f"wheel{start}k": rows[start * 1000 :] for start in (20, 60, 200, 300, 450, 500)}
     short |= {
         "battery": uguisu["Tbatt (℃)"][1:],
         "panel1": uguisu["Tpy (°C)"],
         "panel2": pd.read_csv(folder / "birds_nepalisat.csv")["Tmz (°C)"],
         "panel3": uguisu["Tmx (°C)"],
+        "panel4": pd.read_csv(folder / "birds_nepalisat.csv")["Tpx (°C)"],
         "water": water,
         "motor": pd.read_csv(folder / "skab_hot_water.csv", sep=";")["Temperature"],
         "load1": loads["HUFL"],
         "load2": loads["LUFL"][6000:],
     }
-    for bearing, every in (("1_1", 10), ("1_5", 10), ("1_7", 10), ("2_1", 5), ("3_1", 3)):
+    for bearing, every in (("1_1", 10), ("1_5", 10), ("1_7", 10), ("2_1", 5), ("3_1", 3), ("1_2", 10), ("1_6", 10)):
         short[f"femto{bearing}"] = femto(folder, bearing)[::every]
-    for bearing, column in (("B02", "temp1_c"), ("B09", "temp1_c"), ("B02", "room_c")):
-        short[f"{bearing} {column}"] = paderborn(folder, bearing)[column]
+    for name in ("B02 temp1", "B02 room", "B03 temp1", "B04 temp2", "B05 temp1", "B09 temp1", "B11 temp2"):
+        short[name] = paderborn(folder, name)
 
     long = {f"wheel{start}k": rows[start * 1000 :] for start in (160, 250, 380)}
     long |= {column: loads[column] for column in ("HULL", "MUFL", "LULL")}
@@ -80,12 +83,12 @@ def tuning(folder: Path):
 
 
 def unseen(folder: Path):
-    """Series that were first run once the defaults were fixed."""
-    series = {f"femto{bearing}": femto(folder, bearing)[::10] for bearing in ("1_2", "1_6")}
-    for bearing, column in (("B03", "temp1_c"), ("B04", "temp2_c"), ("B05", "temp1_c"), ("B11", "temp2_c")):
-        series[bearing] = paderborn(folder, bearing)[column].to_numpy()
-    series["panel"] = pd.read_csv(folder / "birds_nepalisat.csv")["Tpx (°C)"].to_numpy()
-    return series | {"wheel500k": wheel(folder)[500_000:515_000]}
+    """Other probes and years of the same machines, first run once the defaults were fixed."""
+    series = {name: paderborn(folder, name) for name in ("B04 temp1", "B11 temp1", "B04 room", "B09 room")}
+    for name, column in (("nepalisat", "Tpy (°C)"), ("uguisu", "Tpx (°C)")):
+        series[f"{name} {column[:3]}"] = pd.read_csv(folder / f"birds_{name}.csv")[column].dropna().to_numpy()
+    rows = wheel(folder)
+    return series | {f"wheel{start}k": rows[start * 1000 :][:15_000] for start in (340, 410)}
 
 
 def _long_synthetic(length):

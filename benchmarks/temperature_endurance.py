@@ -53,7 +53,7 @@ def probes(folder):
     """The limits are above what these bearings really reached, so any temperature alarm is false."""
     for name, values, limit in (
         ("FEMTO 2_7", data.femto(folder, "2_7"), 170.0),
-        ("Paderborn B09", data.paderborn(folder, "B09")["temp2_c"], 80.0),
+        ("Paderborn B09", data.paderborn(folder, "B09 temp2"), 80.0),
     ):
         frames = ({"ts": row * 10, "value": value} for row, value in enumerate(values.tolist()))
         raised = [(alarm, ts) for alarm, active, ts in alarms(data.config(period=10, limit=limit), frames) if active]

@@ -52,6 +52,14 @@ def test_it_finds_nothing_in_a_random_walk_and_loses_little_by_looking():
     assert 0.87 < coverage < 0.93
 
 
+def test_a_warm_up_does_not_leave_it_chasing_every_turn():
+    runs = [
+        60 * (1 - np.exp(-np.arange(700) / 50)) + lfilter([0.1], [1, -1.45, 0.5], noise(700, seed)) for seed in range(4)
+    ]
+    assert np.mean([judged(values)[0] for values in runs]) < 1.03
+    assert np.mean([judged(values, shrink=False)[0] for values in runs]) > 1.05
+
+
 def test_it_learns_a_cycle_that_is_longer_than_its_lags():
     cycle = np.tile(lfilter([1], [1, -0.8], noise(250)), 12) + 0.1 * noise(3000, seed=1)
     assert judged(cycle, start=1500)[0] < 0.6 * judged(cycle, start=1500, season=False)[0]

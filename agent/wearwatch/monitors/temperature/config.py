@@ -31,13 +31,14 @@ class LearnerConfig(Section):
     differences: bool = Field(True, description="Forecast the change from the last value, not the level.")
     linear: bool = Field(True, description="Feed the lags straight to the output, beside the hidden units.")
     autoencode_every: int = Field(
-        3, ge=0, le=1000, description="The hidden layer learns from one block in this many; with 0 it stays random."
+        6, ge=0, le=1000, description="The hidden layer learns from one block in this many; with 0 it stays random."
     )
     season: bool = Field(True, description="Also feed in what the series did one cycle ago.")
     quick_network: bool = Field(True, description="The second network forgets ten times as fast as the rest.")
     joint: bool = Field(True, description="Add a slow member that reads all five networks' lags and hidden units.")
     clip: bool = Field(True, description="Limit what one step or one large error can teach.")
     baselines: bool = Field(True, description="Add three members: the last value, the recent mean and slope.")
+    shrink: bool = Field(True, description="Shrink small forecasts while they have been overshooting.")
     ensemble: Literal["recent-error", "least-squares"] = Field("recent-error", description="How members are weighed.")
 
     @model_validator(mode="after")

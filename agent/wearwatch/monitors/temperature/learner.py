@@ -58,13 +58,7 @@ class Learner:
         self._distrust = distrust if config.clip else None
 
         keep, networks = config.forgetting**block, len(config.strides)
-        self._ensemble = Ensemble(
-            networks + config.joint + 3 * config.baselines,
-            horizons,
-            block,
-            anchor=networks if config.joint else None,
-            stack_keep=keep if config.ensemble == "least-squares" else None,
-        )
+        self._ensemble = Ensemble(config, horizons)
         self._features = features = Features(config, horizons, inputs, self._ensemble.judged)
         self._mean = RunningMean(np.full(1 + inputs, RECENT), block)
         self._hidden = HiddenLayer(networks, features.most_lags, config.hidden, keep) if config.hidden else None
