@@ -13,6 +13,7 @@ from wearwatch.monitors.bearing.config import BearingConfig
 from wearwatch.offline import run_frames
 from wearwatch.times import parse_time
 from wearwatch.tools.simulator import bearing
+from wearwatch.tools.waveform_files import read_waveforms
 
 START = 1.8e9
 
@@ -107,6 +108,7 @@ HEALTHY = {
     "a stop while learning": [1] * 15 + [0.01] * 80 + [1] * 80,
     "a start while learning": [0.01] * 40 + [0.1, 0.3, 0.6] + [1] * 100,
     "a start after learning": [0.01] * 120 + [0.1, 0.3, 0.6] + [1] * 100,
+    "a start after learning, at another scale": [1] * 120 + [10, 30, 60] + [100] * 100,
     "a loud start": [1] * 60 + [0.01] * 10 + [4] * 4 + [1] * 40,
     "idling": [1] * 60 + [0.35] * 150 + [1] * 40,
     "a duty cycle seen while learning": ([1] * 12 + [1.4] * 12) * 12,
@@ -138,6 +140,42 @@ def test_starts_stops_and_changes_of_speed_raise_nothing_if_the_speed_is_given()
     assert alarms == []
     assert {estimate["status"] for estimate in estimates} == {"learning", "ok", "stopped"}
     assert changes(run(frames)[1], "onset")
+
+
+def test_a_tone_that_the_speed_carries_into_another_band_is_not_damage():
+    rpms = ([1500] * 70 + [1700] * 70) * 2 + [1700] * 20
+    frames = list(noise([0.1] * 280 + [0.6] * 20, rpm=rpms))
+    for frame in frames:  # a gear mesh at 1500 or 1700 Hz, either side of a band's edge
+        frame["x"] += np.sin(2 * np.pi * frame["rpm"] * np.arange(1024) / 25600)
+    _, alarms = run(frames, speed="rpm")
+    assert 280 < frame_of(alarms[0]["ts"]) < 290
+
+
+def test_a_turning_shaft_with_a_silent_sensor_is_not_taken_for_a_stop():
+    estimates, alarms = run(noise([1] * 60 + [0.01] * 40 + [1] * 5, rpm=[1500] * 105), speed="rpm")
+    assert {estimate["status"] for estimate in estimates[60:100]} == {"out_of_range"}
+    assert [(alarm["alarm"], alarm["active"]) for alarm in alarms] == [("sensor", True), ("sensor", False)]
+
+
+def test_the_final_stage_needs_every_axis_that_still_reports(failing):
+    lost = (frame | {"y": None} if number > 220 else frame for number, frame in enumerate(failing))
+    assert changes(run(lost)[1], "rul") == ["critical"]
+    rattling = (frame | {"y": failing[60 + number % 40]["y"]} for number, frame in enumerate(failing))
+    _, alarms = run(rattling)
+    assert (changes(alarms, "onset"), changes(alarms, "rul")) == (["warning", "critical"], [])
+
+
+def test_a_limit_of_ones_own_raises_rul_at_the_first_estimate_under_it(failing):
+    estimates, alarms = run(failing, rul_critical="5h")
+    first = next(estimate for estimate in estimates if estimate["rul"])
+    assert [(a["ts"], a["threshold"]) for a in alarms if a["alarm"] == "rul"] == [(first["ts"], 18000)]
+
+
+def test_the_shipped_model_warns_in_time_on_a_real_bearing(shared_data):
+    frames = read_waveforms(shared_data / "bearings" / "pronostia" / "Bearing2_7.npz")
+    _, alarms = run(frame | {"ts": START + frame["ts"]} for frame in frames)
+    assert 170 <= frame_of(alarms[0]["ts"]) < 220  # healthy until frame 170; the last is 229
+    assert changes(alarms, "rul") == ["critical"]
 
 
 def test_each_load_has_its_own_baseline_and_damage_shows_in_any():

@@ -142,6 +142,14 @@ def test_a_table_of_features_trains_a_model_for_frames_of_features(tmp_path, no_
     assert lives[-20]["low"] < 19 * 3600 < lives[-20]["high"]
 
 
+def test_a_bearing_replaced_under_the_same_name_is_a_new_life(tmp_path, capsys, no_drawing):
+    pumps = pd.read_csv(feature_table(tmp_path / "t.csv"))[:300]
+    outcome = np.where(np.arange(300) == 149, "failed", "running")
+    pumps.assign(pump="p0", hours=np.arange(300), outcome=outcome).to_csv(tmp_path / "t.csv", index=False)
+    assert wearwatch("train", "bearing", tmp_path / "t.csv", "--out", tmp_path / "run", "--quick") == 0
+    assert "Onset in 2 of 2 lives" in capsys.readouterr().out
+
+
 def test_lives_with_no_stated_outcome_are_not_taught_as_failures(tmp_path, capsys, no_drawing):
     assert wearwatch("train", "bearing", feature_table(tmp_path / "t.csv"), "--out", tmp_path / "run", "--quick") == 0
     assert json.loads((tmp_path / "run" / "run.json").read_text())["spec"]["life"] is None

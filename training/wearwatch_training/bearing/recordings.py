@@ -24,7 +24,7 @@ from wearwatch.tools.waveform_files import AXES, PRONOSTIA_SAMPLE_RATE, is_wavef
 from wearwatch_training.bearing.fleet import Ending, Fleet, Recording
 from wearwatch_training.progress import progress
 from wearwatch_training.rul.answers import named_as_answer
-from wearwatch_training.rul.outcomes import find_outcome, read_outcomes
+from wearwatch_training.rul.outcomes import find_outcome, read_outcomes, split_at_repairs
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".xlsx")
 _VIBRATION = re.compile(r"rms|peak|kurt|crest|fft|band|env|vel|acc|vib|std|p2p|energy")
@@ -123,6 +123,8 @@ def _read_table(table: Table, args: argparse.Namespace, like: Sequence[BearingSp
             values[:, index] = table.numbers(columns[name]).clip(-1e30, 1e30)
 
     units = split_units(table, unit, clock)
+    if outcome:
+        units = split_at_repairs(table, outcome, units)
     failed = [left == 0 for left in read_outcomes(table, outcome, units)] if outcome else [False] * len(units)
     ts = clock.values * SECONDS_IN[clock.unit]
     ts -= min(np.nanmin(ts), 0)

@@ -49,7 +49,7 @@ def follow(
 
     _, axes, width = signals.logs.shape
     has_regimes = not np.isnan(signals.point).all()
-    baselines = Baselines(axes, width, tracking.baseline_frames, tracking.quiet_level, has_regimes)
+    baselines = Baselines(fleet.reader, width, tracking.baseline_frames, tracking.quiet_level, has_regimes)
     state = StateTable(**baselines.initial_state(), **(trends.initial_state() if trends else {}))
     for _ in lengths:
         state.add()

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wearwatch.monitors.bearing import regimes
-from wearwatch.monitors.bearing.reader import Signals
+from wearwatch.monitors.bearing.reader import Reader, Signals, WaveformReader
 from wearwatch.monitors.bearing.windows import push
 from wearwatch.monitors.state import StateTable
 
@@ -27,12 +27,14 @@ _WARM_FRAMES = 10  # until then a baseline is too rough to measure a rise from
 # A baseline moves by rate / frames seen, times the residual cut to the bound.
 _LEARNING_RATE, _LEARNING_BOUND = np.float32(3), np.float32(0.5)
 _UP_RATE, _DOWN_RATE, _BOUND = np.float32(2), np.float32(4), np.float32(0.1)
+_BAND_LEAD = 3  # how many times as far as the level a band may rise while the speed varies
 _USUAL_DIP = 0.04  # the mean residual below the baseline that PRONOSTIA shows; a noisier signal gets an allowance
 
 _STOPPED = math.log(0.2)  # of the baseline's level
 _IDLING = math.log(0.5)  # a frame this quiet is scored, but not learnt from
 _NOT_SETTLED = math.log(2)  # a lasting rise this large while learning starts the learning again
 _STARTED = math.log(5)  # a smooth jump this large from a very quiet baseline is a machine starting
+_SURELY_STARTED = math.log(20)  # so is this from any baseline, for a sensor whose scale is not the model's
 _MOST_RESTARTS = 3  # so that a machine with a wide duty cycle finishes learning
 
 
@@ -60,8 +62,9 @@ class Deviation(NamedTuple):
 class Baselines:
     """Works on `Signals.logs`, whose first feature is the level. `features` counts it."""
 
-    def __init__(self, axes: int, features: int, frames: int, quiet_level: float, has_regimes: bool) -> None:
-        self._shape, self._frames, self._has_regimes = (axes, features), frames, has_regimes
+    def __init__(self, reader: Reader, features: int, frames: int, quiet_level: float, has_regimes: bool) -> None:
+        self._shape, self._frames, self._has_regimes = (len(reader.axes), features), frames, has_regimes
+        self._has_bands = isinstance(reader, WaveformReader)
         self._quiet = math.log(quiet_level) if quiet_level else -math.inf
 
     def initial_state(self) -> dict[str, Any]:
@@ -83,12 +86,11 @@ class Baselines:
         self, state: StateTable, rows: NDArray[np.intp], signals: Signals, damaged: NDArray[np.bool_]
     ) -> Deviation:
         """Take one frame of each row. What only some frames need is skipped when none does."""
-        stopped, turning, allowance, cells = signals.silent, np.zeros(len(rows), np.bool_), None, rows
+        stopped, turning, cells = signals.silent, np.zeros(len(rows), np.bool_), rows
         baselines, counts = (state[name].reshape(-1, *self._shape) for name in ("baseline", "learnt"))
-        if self._has_regimes:
-            slots, new, allowance, halted, turning = regimes.place(state, rows, signals.point, signals.silent)
-            stopped, cells = stopped | halted, rows * regimes.SLOTS + slots
-            counts[cells[new]] = 0
+        if regime := self._has_regimes and regimes.place(state, rows, signals.point, signals.silent):
+            stopped, turning, cells = stopped | regime.halted, regime.turning, rows * regimes.SLOTS + regime.slots
+            counts[cells[regime.new]] = 0
         baseline, learnt, seen = baselines.take(cells, 0), counts.take(cells, 0), state["seen"][rows]
         remaining = np.maximum(np.maximum(self._frames - seen, REGIME_FRAMES - learnt.max((1, 2))), 0)
         learning, first_learning = remaining > 0, seen < self._frames
@@ -99,8 +101,8 @@ class Baselines:
         since_stop = state["since_stop"][rows] = np.where(stopped, 0, state["since_stop"][rows] + 1)
         loud = jump > _NOT_SETTLED
         if any_loud := np.count_nonzero(loud):
-            standstill = (jump > _STARTED) & (baseline[:, :, 0].max(1) < self._quiet) & np.isinf(since_stop)
-            starting = standstill & signals.smooth & ~(damaged | turning)
+            standstill = jump > np.where(baseline[:, :, 0].max(1) < self._quiet, _STARTED, _SURELY_STARTED)
+            starting = standstill & signals.smooth & np.isinf(since_stop) & ~(damaged | turning)
             loud &= (first_learning | starting) & ~stopped & (state["restarts"][rows] < _MOST_RESTARTS)
         streak = state["loud"][rows] = (state["loud"][rows] + 1) * loud if any_loud else 0
         used = ~(stopped | loud)
@@ -122,8 +124,8 @@ class Baselines:
         counts[cells], state["seen"][rows] = learnt + taught, seen + used
 
         noise = _noise(state, rows, residual, taught * (counted / (seen / _LEARNING_RATE + 1))[:, None, None])
-        if allowance is not None:
-            residual -= np.minimum(np.maximum(residual, 0), allowance[:, None, None])
+        if regime:
+            _excuse(residual, regime.allowance, regime.unsteady & ~damaged & self._has_bands)
         rise, current = _lasting(push(state["recent"], rows, residual, counted), since_stop > RECENT)
         swing = state["swing"].take(rows, 0)
         if np.count_nonzero(first_learning):  # what the bearing did while it was being learnt is never an alarm
@@ -144,6 +146,17 @@ def _noise(
     dip += rate * (np.minimum(np.maximum(-residual, 0), -_IDLING / 2) - dip)
     state["dip"][rows] = dip
     return 2 * (dip - _USUAL_DIP)
+
+
+def _excuse(residual: NDArray[np.float32], allowance: NDArray[np.float32], shifting: NDArray[np.bool_]) -> None:
+    """Take off the rise that the speed and load could explain.
+
+    A change of speed also carries tones from band to band. That leaves the level be, so where tones may be `shifting`,
+    a band's rise counts only as far as the level bears it out.
+    """
+    residual -= np.minimum(np.maximum(residual, 0), allowance[:, None, None])
+    borne_out = _BAND_LEAD * np.maximum(residual[:, :, :1], 0)
+    np.minimum(residual, borne_out, out=residual, where=shifting[:, None, None])
 
 
 def _lasting(

@@ -32,7 +32,9 @@ class BearingConfig(MonitorConfig):
         description="Running frames that a baseline is learnt from.",
     )
     stopped_below: float = Field(0, ge=0, description="Vibration RMS below which the machine is surely stopped.")
-    threshold: float = Field(1, gt=0, description="Anomaly score that raises `onset`; 1 is the model's own threshold.")
+    threshold: float = Field(
+        1.0, gt=0, description="Anomaly score that raises `onset`; 1 is the model's own threshold."
+    )
     critical_ratio: float = Field(3, gt=1, description="`onset` is critical at this many times the baseline's level.")
     rul_critical: Duration | None = Field(None, description="Life that raises `rul`. Default: the model's own.")
     velocity: FieldName | None = Field(None, description="A field with velocity RMS in mm/s, if there is no waveform.")

@@ -20,6 +20,8 @@ _LEVEL_MARGIN = math.log(1.6)
 _FEATURE_MARGIN = math.log(2.5)
 _LENGTH_MARGIN = 4
 _AGE_MARGIN = 3
+_USUAL, _UNJUDGED = -1, -2  # in place of the index of a baseline that is outside them
+
 _FINAL_RATIO = 2  # the model's own limit also needs this level over the baseline; any quick rise shortens the estimate
 _RECOVERED = 3  # the `rul` alarm clears at this many times its limit
 
@@ -41,7 +43,8 @@ class LifeEstimator:
         self._lowest, self._highest = np.array(spec.baselines).T + np.outer([-1, 1], margins)
 
     def initial_state(self) -> dict[str, Any]:
-        return self.trends.initial_state() | {"life_s": np.float32(np.nan), "final_ts": np.float64(np.nan)}
+        own = {"odd": np.int16(_UNJUDGED), "life_s": np.float32(np.nan), "final_ts": np.float64(np.nan)}
+        return self.trends.initial_state() | own
 
     def estimate(
         self,
@@ -55,9 +58,11 @@ class LifeEstimator:
         spec, rows = self._spec, wave.rows
         signals = wave.values[:, -len(CONTEXT) :][:, :2]  # sample rate and length, if these are waveforms
         bounds = spec.seconds(self._session.run(None, {"trends": trends})[0])
-        usual = baselines.sum(1) / baselines.shape[1]
-        outside = (usual < self._lowest) | (usual > self._highest)
-        odd = np.where(outside.any(1), outside.argmax(1), -1)
+        odd = state["odd"][rows]
+        if np.count_nonzero(new := odd == _UNJUDGED):  # once, at onset, or life would come and go with the regime
+            usual = baselines.mean(1)
+            outside = (usual < self._lowest) | (usual > self._highest)
+            odd = state["odd"][rows] = np.where(new, np.where(outside.any(1), outside.argmax(1), _USUAL), odd)
         facts = (
             np.exp(state["log_cadence"][rows]).tolist(),
             state["age_s"][rows].tolist(),
@@ -91,7 +96,7 @@ class LifeEstimator:
         if not spec.cadence_s[0] / _CADENCE_MARGIN <= cadence_s <= spec.cadence_s[1] * _CADENCE_MARGIN:
             apart = " to ".join(dict.fromkeys(map(span, spec.cadence_s)))
             return f"the model learnt life from frames {apart} apart, and these come at another rate"
-        if odd >= 0:
+        if odd != _USUAL:
             return f"this bearing's healthy {self._names[odd]} is unlike that of the bearings the model learnt from"
         if age_s > _AGE_MARGIN * spec.longest_s:
             return f"this bearing has run far longer than the {span(spec.longest_s)} that the model has seen"

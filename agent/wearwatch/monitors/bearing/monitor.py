@@ -38,8 +38,8 @@ class BearingMonitor:
         self.step_s = spec.life.cadence_s[0] if spec.life else None
 
         has_regimes = any((config.speed, config.load, spec.speed, spec.load))
-        shape = len(reader.axes), 1 + len(self._tracked)
-        self._baselines = Baselines(*shape, config.baseline_frames, spec.quiet_level, has_regimes)
+        features = 1 + len(self._tracked)
+        self._baselines = Baselines(reader, features, config.baseline_frames, spec.quiet_level, has_regimes)
         self._onset = OnsetDetector(config, spec, bundle, reader.axes)
         self._life = None
         if spec.life:

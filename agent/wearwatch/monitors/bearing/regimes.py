@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from wearwatch.monitors.state import StateTable
 
-SLOTS = 16  # enough for a 10:1 speed range at one load; past that, the least used regime makes way
+SLOTS = 32  # a 10:1 speed range takes about ten at each load; past that, the least used regime makes way
 # How far the logarithm of a level may move per relative change of speed and of load. Imbalance grows with the square
 # of speed, which is the steepest of the usual sources.
 _EXPONENTS = np.array([2, 1], np.float32)
 _RADIUS = 0.3  # in those units: 15% of speed, or 30% of load
+_STEADY = 0.01  # a regime whose speed varies by less keeps its tones in their bands
 _HALTED = 0.02  # of the usual speed
 _USUAL_FRAMES = 1000  # the usual speed and load forget a wild reading within a few times this
 
@@ -25,6 +26,8 @@ class Placement(NamedTuple):
     new: NDArray[np.bool_]
     """Whether the slot was taken for this frame, so that its baseline must start afresh."""
     allowance: NDArray[np.float32]
+    unsteady: NDArray[np.bool_]
+    """Whether the speed is, or has often been, away from the regime's centre."""
     halted: NDArray[np.bool_]
     turning: NDArray[np.bool_]
     """Whether the frame has a speed, which says that the shaft turns."""
@@ -35,6 +38,7 @@ def initial_state() -> dict[str, Any]:
         "point": np.full(2, np.nan, np.float32),
         "usual_point": np.zeros(2, np.float32),
         "centres": np.full((SLOTS, 2), np.nan, np.float32),
+        "spreads": np.zeros(SLOTS, np.float32),
         "visits": np.zeros(SLOTS, np.float32),
     }
 
@@ -62,9 +66,11 @@ def place(
     count = np.where(new, 0, visits[frames, slots]) + 1
     centre = centres[frames, slots]
     centre = np.where(new[:, None] | np.isnan(centre), point, centre + (point - centre) / count[:, None])
+    gap, spread = np.fmax(gaps[frames, slots, 0], 0) * ~new, state["spreads"][rows, slots]
+    spread += (gap - spread) / count
     usual += np.nan_to_num(np.abs(point) - usual) / np.minimum(visits.sum(1, keepdims=True) + 1, _USUAL_FRAMES)
     moved = rows[running], slots[running]
     state["visits"][moved], state["centres"][moved] = count[running], centre[running]
-    state["usual_point"][moved[0]] = usual[running]
+    state["spreads"][moved], state["usual_point"][moved[0]] = spread[running], usual[running]
     allowance = np.where(nearest > _RADIUS, 0, nearest).astype(np.float32)
-    return Placement(slots, new, allowance, halted, ~(halted | unsaid[:, 0]))
+    return Placement(slots, new, allowance, np.maximum(gap, spread) > _STEADY, halted, ~(halted | unsaid[:, 0]))

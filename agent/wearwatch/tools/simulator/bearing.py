@@ -1,7 +1,8 @@
 """A ball bearing on a test rig like PRONOSTIA: two accelerometers, read for 0.1 s at 25.6 kHz every 10 s.
 
 The healthy signal is shaft tones over coloured noise, louder during run-in, with a stray knock now and then. A defect
-on the outer race adds an impact each time a ball passes it. The impacts grow slowly at first, and fast at the end.
+on the outer race adds an impact each time a ball passes it. The impacts grow slowly and ring at high frequencies
+until the race spalls. Then they grow fast, and shake the whole housing.
 """
 
 import base64
@@ -34,7 +35,8 @@ def _shape(floor: float, *resonances: tuple[float, float, float]) -> NDArray[np.
 
 
 _HOUSING = _shape(0.5, (100, 100, 0.3), (1400, 400, 0.4), (4200, 1400, 0.6))
-_RINGING = _shape(0.1, (900, 700, 1.0), (3800, 900, 1.0))
+_PITTED = _shape(0.03, (7000, 1500, 1.0))
+_SPALLED = _shape(0.1, (900, 700, 1.0), (3800, 900, 1.0))
 
 
 def frames(
@@ -54,7 +56,7 @@ def frames(
         waves += 0.04 * pace**2 * np.sin(2 * np.pi * (rpm / 60 * _TIME_S + random.random((2, 1))))
         waves += _SENSOR_NOISE_G * random.standard_normal((2, SAMPLES))
         if rpm and not healthy:
-            waves += levels_g * pace * _defect(frame / (life - 1)) * _impacts(random, rpm)
+            waves += levels_g * pace * _impacts(random, rpm, _defect(frame / (life - 1)))
         if random.random() < 0.01:
             waves[:, random.integers(SAMPLES)] += 15 * pace
         x, y = (
@@ -63,20 +65,18 @@ def frames(
         yield {"ts": start + frame * STEP_S, "x": x, "y": y, "rpm": round(rpm, 1)}
 
 
-def _defect(age: float) -> float:
-    """The impacts' RMS as a multiple of the healthy noise, at a share of the life."""
-    return 3 * max(age - 0.35, 0) + 10 * math.pow(max(age - 0.85, 0) / 0.15, 1.5)
+def _defect(age: float) -> NDArray[np.float64]:
+    """The impacts' spectrum at a share of the life, as a multiple of the healthy noise."""
+    return 3 * max(age - 0.35, 0) * _PITTED + 10 * math.pow(max(age - 0.85, 0) / 0.15, 1.5) * _SPALLED
 
 
-def _impacts(random: np.random.Generator, rpm: float) -> NDArray[np.float64]:
-    """(2, SAMPLES) The ringing of a train of impacts, with unit RMS."""
+def _impacts(random: np.random.Generator, rpm: float, spectrum: NDArray[np.float64]) -> NDArray[np.float64]:
+    """(2, SAMPLES) The ringing of a train of impacts, with the spectrum's power."""
     period = SAMPLE_RATE / (_BALL_PASS * rpm / 60)
     hits = np.arange(random.uniform(0, min(period, SAMPLES)), SAMPLES, period).astype(int)
     train = np.zeros((2, SAMPLES))
     train[:, hits] = random.uniform(0.7, 1.3, (2, len(hits)))
-    ringing = _filtered(train, _RINGING)
-    scaled: NDArray[np.float64] = ringing / ringing.std(1, keepdims=True)
-    return scaled
+    return _filtered(train / train.std(1, keepdims=True), spectrum)
 
 
 def _filtered(waves: NDArray[np.float64], gain: NDArray[np.float64]) -> NDArray[np.float64]:
