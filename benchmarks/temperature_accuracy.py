@@ -99,7 +99,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--series", choices=("reported", "tuning", "unseen"), default="reported")
-    parser.add_argument("--ablation", action="store_true", help="also switch each part off in turn (2 CPU-minutes)")
+    parser.add_argument("--ablation", action="store_true", help="also switch each part off in turn (2 minutes)")
     args = parser.parse_args()
     series = getattr(data, args.series)(args.folder)
 

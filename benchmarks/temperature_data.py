@@ -83,7 +83,7 @@ def tuning(folder: Path):
 
 
 def unseen(folder: Path):
-    """Other probes and years of the same machines, first run once the defaults were fixed."""
+    """Other probes and years of the same machines, by which no setting was chosen."""
     series = {name: paderborn(folder, name) for name in ("B04 temp1", "B11 temp1", "B04 room", "B09 room")}
     for name, column in (("nepalisat", "Tpy (°C)"), ("uguisu", "Tpx (°C)")):
         series[f"{name} {column[:3]}"] = pd.read_csv(folder / f"birds_{name}.csv")[column].dropna().to_numpy()

@@ -50,7 +50,7 @@ def iss(folder):
 
 
 def probes(folder):
-    """The limits are above what these bearings really reached, so any temperature alarm is false."""
+    """Two probes with real loose contacts, which should raise `sensor`."""
     for name, values, limit in (
         ("FEMTO 2_7", data.femto(folder, "2_7"), 170.0),
         ("Paderborn B09", data.paderborn(folder, "B09 temp2"), 80.0),

@@ -70,6 +70,14 @@ def test_it_follows_a_runaway_before_the_longest_horizon_has_passed():
     assert 3 < issued(values)[612, 3] < 7
 
 
+def test_a_sharp_turn_widens_the_interval_at_once_and_is_not_blown_up():
+    bump = np.interp(np.arange(520), [400, 410, 422, 440], [0, 5, -5, 0])
+    found = issued(np.array(ripple(520)) + bump)
+    assert np.abs(found[400:, 3]).max() < 20 * 10 / 12  # no more than the steepest slope carried on
+    assert found[403, 7] > 5 * found[399, 7]
+    assert found[500, 7] < found[400:, 7].max() / 4
+
+
 def test_a_step_is_not_taken_for_a_trend():
     values = np.array(ripple(660)) + 20 * (np.arange(660) >= 600)
     assert np.abs(issued(values)[600:, :4]).max() < 5

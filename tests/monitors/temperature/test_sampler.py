@@ -40,6 +40,13 @@ def test_reports_on_change_are_learnt_as_if_every_value_had_been_sent():
     )
 
 
+def test_frames_lost_during_a_rise_are_not_learnt_as_a_pause():
+    values = np.array(ripple(260)) + 0.2 * np.maximum(np.arange(260) - 200, 0)
+    minutes = np.delete(np.arange(260), range(240, 247))
+    lossy, whole = watch(values[minutes].tolist(), minutes).forecasts(), watch(values.tolist()).forecasts()
+    assert lossy[240:, :, 0] == pytest.approx(whole[247:, :, 0], abs=0.5)
+
+
 def test_after_a_long_silence_it_settles_and_does_not_learn_the_gap_as_a_change():
     said = watch([*ripple(200), *ripple(30, level=44)], [*range(200), *range(900, 930)])
     assert [change[:2] for change in said.changes()] == [("stale", True), ("stale", False)]

@@ -36,7 +36,7 @@ class LearnerConfig(Section):
     season: bool = Field(True, description="Also feed in what the series did one cycle ago.")
     quick_network: bool = Field(True, description="The second network forgets ten times as fast as the rest.")
     joint: bool = Field(True, description="Add a slow member that reads all five networks' lags and hidden units.")
-    clip: bool = Field(True, description="Limit what one step or one large error can teach.")
+    clip: bool = Field(True, description="Limit what a step or a large error teaches, and how fast a forecast moves.")
     baselines: bool = Field(True, description="Add three members: the last value, the recent mean and slope.")
     shrink: bool = Field(True, description="Shrink small forecasts while they have been overshooting.")
     ensemble: Literal["recent-error", "least-squares"] = Field("recent-error", description="How members are weighed.")

@@ -21,6 +21,9 @@ _BLEND_KEEP = 0.9995  # per period
 _BLEND_PATIENCE = 2000  # periods after which the anchor can have half of the share that it has earned
 _TRUST_KEEP = 0.99  # per period
 _TRUST_MARGIN = 1.3  # forecasts are not shrunk until they overshoot by this factor
+# Surprise is the slopes' latest MSE over their recent MSE. The forecast's variance goes with a power of it, and from a
+# threshold on gains a share of the squared forecast for each unit of it, since any of that change may fail to come.
+_SURPRISE_POWER, _SURPRISE_THRESHOLD, _SURPRISE_SHARE = np.array([0.75, 2, 0.15], np.float32)
 _MISS_RATE = 0.1
 _CALIBRATION_RATE = 0.008  # per forecast, on the log of the width
 _WIDTH_RANGE = (0.7, 6.0)  # in recent RMS errors; the floor stops a flat run from closing the interval for good
@@ -35,8 +38,9 @@ class Ensemble:
     share that would have had the least squared error over the long run. Last, while forecasts have been larger than
     what came true, they are shrunk; but hardly at all if they stand out from the usual error, as a runaway's do.
 
-    The interval is the members' recent RMS error times a factor, which grows on a miss and shrinks on a hit so that
-    one forecast in ten misses. Forecasts wait in rings of `depth` slots a lane until their outcome is known.
+    The interval starts from the members' recent RMS error. It widens within a period or two when their slopes go
+    wrong, and narrows when all is calm again. A factor on it grows on a miss and shrinks on a hit, so that one
+    forecast in ten misses. Forecasts wait in rings of `depth` slots a lane until their outcome is known.
     """
 
     def __init__(self, config: LearnerConfig, horizons: tuple[int, ...]) -> None:
@@ -44,24 +48,26 @@ class Ensemble:
         networks, block = len(config.strides), config.block
         members = networks + config.joint + 3 * config.baselines
         self._horizons = count = len(horizons)
+        self.steps = np.tile(horizons, members).astype(np.float32)
+        """The horizon of each member's each forecast."""
         depth, size = horizons[-1] + block, members * count
         self._anchor = slice(networks * count, (networks + 1) * count) if config.joint else None
         self._shrinks = config.shrink
         self._add_block = np.ones(block, np.float32)
         self._blend_keep, self._trust_keep = _BLEND_KEEP**block, _TRUST_KEEP**block
-        self._mean = RunningMean(np.repeat([RECENT, _LATEST], [size, members]), block)
-        self.judged = np.array([*np.tile(range(count), members), *[count] * members])
-        """Which outcome each error is taken against: a horizon's, or after those the latest period's."""
+        self._mean = RunningMean(np.repeat([RECENT, _LATEST, RECENT], [size, members, members]), block)
+        self.judged = np.array([*np.tile(range(count), members), *[count] * 2 * members])
+        """Which outcome each error is taken against: a horizon's, or after those, twice, the latest period's."""
         # (slots, errors) Where in a lane's ring the forecasts are that can be judged in each slot.
         made_in = (np.arange(depth)[:, None] - np.array([*horizons, 1])[self.judged]) % depth
-        self._made = made_in * size + [*range(size), *range(0, size, count)]
+        self._made = made_in * size + [*range(size), *np.tile(range(0, size, count), 2)]
         self._ring_size = depth * size
-        self._latest = np.repeat(np.arange(members) + size, count)
+        self._kinds = np.array([range(size), *np.repeat(np.arange(2 * members) + size, count).reshape(2, -1)])
         self._add_members = np.tile(np.eye(count), (members, 1))
         self.initial = {
             "member_forecasts": np.zeros((depth, size), np.float32),
             "issued": np.zeros((depth, 4 * count), np.float32),
-            "squared_errors": np.zeros(size + members, np.float32),
+            "squared_errors": np.zeros(size + 2 * members, np.float32),
             "width": np.full(count, 1.8, np.float32),
             "share": np.zeros(count, np.float32),
             "blend_sums": np.zeros((2, count), np.float32),
@@ -75,34 +81,35 @@ class Ensemble:
             )
             self.initial |= self._stack.initial
 
-    def combine(
-        self, state: Arrays, lanes: Index, slots: Index, forecasts: Floats, outcomes: Floats, filled: Floats
-    ) -> Floats:
+    def combine(self, state: Arrays, lanes: Index, slots: Index, forecasts: Floats, outcomes: Floats) -> Floats:
         """Return (..., 2 × horizons): the changes that are forecast, then half of each interval's width.
 
         `slots` (...) counts through all lanes' rings. `forecasts` is (..., members × horizons). `outcomes` holds the
         changes that end now, as in `judged`; the latest period's is stretched to the shortest horizon.
-        `filled` (..., 1) is the share of a running mean's memory that is in use.
         """
         state["member_forecasts"][slots] = forecasts
         made = self._made[slots % len(self._made)] + per_value(lanes * self._ring_size)
         errors = state["member_forecasts"].take(made) - outcomes
         means = self._mean(state["squared_errors"], lanes, errors * errors + _LEAST_SQUARED_ERROR).astype(np.float64)
-        squared = means[..., : len(self._latest)]
-        weights = np.reciprocal(np.square(squared * np.square(means.take(self._latest, -1))))
+        squared = means.take(self._kinds, -1)  # at the horizon; of the slope, latest and recent
+        weights = np.reciprocal(np.square(squared[..., 0, :] * np.square(squared[..., 1, :])))
         total = weights.dot(self._add_members)
         if self._stack is None:
             mixed = ((weights * forecasts).dot(self._add_members) / total).astype(np.float32)
         else:
             mixed = np.einsum("...mh,...hm->...h", self._by_member(forecasts), state["stack"][lanes, ..., 0])
-        variance = ((weights * squared).dot(self._add_members) / total).astype(np.float32) / filled
+        sums = (squared * weights[..., None, :]) @ self._add_members
+        variance = (sums[..., 0, :] / total).astype(np.float32)
+        surprise = (sums[..., 1, :] / sums[..., 2, :]).astype(np.float32)
 
         blended = mixed
         if self._anchor is not None:
             blended = mixed + (forecasts[..., self._anchor] - mixed) * state["share"][lanes]
-        usual = variance + variance
-        forecast = blended - blended * state["shrinkage"][lanes] * (usual / (usual + blended * blended))
-        issued = np.concatenate([forecast, np.sqrt(variance) * state["width"][lanes], mixed, blended], -1)
+        usual, size = variance + variance, blended * blended
+        forecast = blended - blended * state["shrinkage"][lanes] * (usual / (usual + size))
+        doubt = (np.maximum(surprise, _SURPRISE_THRESHOLD) - _SURPRISE_THRESHOLD) * _SURPRISE_SHARE
+        spread = np.sqrt(variance * surprise**_SURPRISE_POWER + size * doubt)
+        issued = np.concatenate([forecast, spread * state["width"][lanes], mixed, blended], -1)
         state["issued"][slots] = issued
         return issued[..., : 2 * self._horizons]
 

@@ -39,9 +39,12 @@ class Features:
         self.input_map = _sums(_INPUT_SPANS, self.span) / np.sqrt(_INPUT_SPANS, dtype=np.float32)
         outcomes = np.hstack([_sums(horizons, self.span), _sums((1,), self.span) * horizons[0]])[:, judged]
         origin = np.zeros((self.span, 1)) if config.differences else block_means(1, self.span, self.span)
-        parts = [self._map_lags(origin), outcomes, self._map_baselines(horizons)]
-        self.window_map = np.hstack([*parts, origin]).astype(np.float32)
-        """All that is linear in those changes: lags, outcomes, baseline forecasts, and last the forecasts' origin."""
+        ages = np.arange(self.span)[::-1, None]
+        slope, level = (1 - _TREND) * _TREND**ages, -(_LEVEL ** (ages + 1))
+        baselines = np.hstack(np.broadcast_arrays(slope * horizons, level, 0))
+        parts = [self._map_lags(origin), outcomes, baselines]
+        self.window_map = np.hstack([*parts, slope, origin]).astype(np.float32)
+        """All that is linear in those changes: lags, outcomes, baselines, the slope and the forecasts' origin."""
         ends = np.cumsum([part.shape[1] for part in parts]).tolist()
         self.outcomes, self.baselines = map(slice, ends, ends[1:])
 
@@ -65,12 +68,6 @@ class Features:
                 means = np.hstack([np.zeros((self.span, 1)), means[:, :-1]]) - origin
             columns.append(np.pad(means / np.sqrt(stride), ((0, 0), (0, self.most_lags - lags))))
         return np.hstack(columns)
-
-    def _map_baselines(self, horizons: tuple[int, ...]) -> np.ndarray:
-        """(span, 3 × horizons) The recent slope carried on, the recent mean, and the last value."""
-        ages = np.arange(self.span)[::-1, None]
-        slope, level = (1 - _TREND) * _TREND**ages, -(_LEVEL ** (ages + 1))
-        return np.stack(np.broadcast_arrays(slope * horizons, level, 0), axis=1).reshape(self.span, -1)
 
 
 def _sums(lengths: tuple[int, ...], span: int) -> Floats:

@@ -27,6 +27,11 @@ class Grid:
     awake_s: float = math.nan
     """When the asset's present spell of sending began."""
 
+    @property
+    def punctual(self) -> bool:
+        """The asset sends once a period, so a silence is frames lost and not a value that stood."""
+        return self.jitter < _PUNCTUAL
+
     def advance(self, clock_s: float, watched: bool, period_s: float, hold_s: float) -> int:
         """Return how many periods this frame closes. `watched` says that it carries a watched channel."""
         if clock_s - self.heard_s > hold_s:

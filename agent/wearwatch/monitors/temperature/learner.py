@@ -32,10 +32,10 @@ from wearwatch.monitors.temperature.season import Season
 _FILLED = (1 - RECENT ** np.arange(1, 1400)[:, None]).astype(np.float32)  # the weight in a running mean, by its age
 _LEAST_SCALE = np.float32(1e-5)
 _LARGEST_CHANGE = np.float32(8)  # in scales: the rest of a step moves the forecast, but is not taken for a trend
-_LEAST_FEATURE, _LARGEST_FEATURE = (
-    np.float32(-300),
-    np.float32(300),
-)  # in scales; reached only just after a lively series goes flat
+_LARGEST_FEATURE = np.float32(300)  # in scales; reached only just after a lively series goes flat
+_LEAST_FEATURE = -_LARGEST_FEATURE
+# In scales a period, unless the slope is steeper. Weights learnt on a smooth ripple would blow a sharp turn up tenfold.
+_FASTEST = np.float32(3)
 _LARGE_ERROR = 5  # in scales × √horizon: a sample with errors of this size has half the weight
 _QUICKER, _SLOWER = 10, 0.2  # how fast the quick network and the joint member forget, beside the rest
 _JOINT_EVERY = 3  # blocks between solutions for the joint member's weights
@@ -188,7 +188,10 @@ class Learner:
         if self._config.baselines:
             parts.append(mapped[..., layout.baselines])
         forecasts = np.concatenate(parts, -1)
-        return self._ensemble.combine(state, lanes, slots, forecasts, mapped[..., layout.outcomes], filled)
+        if self._config.clip:
+            largest = np.maximum(scale * _FASTEST, np.abs(mapped[..., -2:-1])) * self._ensemble.steps
+            forecasts = np.minimum(np.maximum(forecasts, -largest), largest)
+        return self._ensemble.combine(state, lanes, slots, forecasts, mapped[..., layout.outcomes])
 
     def _learn(self, state: Arrays, lanes: Indices) -> None:
         """Learn from the oldest block in the rings, whose outcomes are now all known."""

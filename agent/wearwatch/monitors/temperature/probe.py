@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from wearwatch.monitors.temperature.grid import Grid
+
 BELIEVABLE_LEAP = 60.0  # degrees: the most that is believed on one reading's word, when no other is coming
 _DISCONNECTED = -127.0  # what DS18B20 drivers report for a probe that does not answer
 _UNUSUAL = 8.0  # a jump is this many times the probe's recent mean change
@@ -157,12 +159,14 @@ class Probe:
             least = _STUCK_LEAST if self.changes >= _CHANGES_TO_KNOW else _STUCK_UNKNOWN
             self.stuck = flat > least and flat > min(_STUCK_FACTOR * self.longest_flat, _STUCK_MOST)
 
-    def sample(self, periods: int, held: float) -> list[float]:
-        """The change in each period that has just closed. Until this frame, the value was `held`."""
+    def sample(self, periods: int, held: float, grid: Grid) -> list[float]:
+        """The change in each period that has just closed. Before this frame, the value was `held`."""
         if self.sampled != self.sampled:
             changes, self.unbroken = [0.0], 0.0
         elif periods == 1:
             changes = [self.value - self.sampled]
+        elif grid.punctual and abs(self.value - held) > 2.0 * self.usual_change:  # more than one step of the probe
+            changes = [(self.value - self.sampled) / periods] * periods
         else:
             changes = [held - self.sampled, *[0.0] * (periods - 2), self.value - held]
         self.sampled = self.value

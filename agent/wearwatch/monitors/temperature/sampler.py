@@ -107,7 +107,7 @@ class Sampler:
                 sent = (sent * 1e4 + 0.5) // 1.0 / 1e4  # 70.1, not float32's 70.099998
             probe.read(sent, clock_s, rules)
             alive = clock_s - probe.believed_s <= self._hold_s
-            own = probe.sample(periods, held) if periods and alive and not probe.stuck else []
+            own = probe.sample(periods, held, grid) if periods and alive and not probe.stuck else []
             changes.append(own)
             if index < self._channels:
                 reading = Reading(index, probe.value, probe.value, probe.lone)
