@@ -65,7 +65,7 @@ def train(args: argparse.Namespace) -> None:
     trained = trainer.train_model(inputs, fleet.lives, options)
 
     files = ", ".join(list(dict.fromkeys(life.source.name for life in fleet.lives))[:10])
-    credit = args.credit or f"Trained on {files}." + (f" From {base.label}: {base.manifest.credit}" if base else "")
+    credit = args.credit or f"{files}." + (f" From {base.label}: {base.manifest.credit}" if base else "")
     levels = trainer.default_levels(inputs.cap)
     protocol = "Each unit is judged by the networks that were not trained on it."
     if args.quick:

@@ -7,9 +7,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from wearwatch.features.channels import Mixer, Mixing
-from wearwatch_training.rul.scaling import Array, without_spikes
+from wearwatch_training.rul.scaling import Array, leeway, without_spikes
 
-MAX_CHANNELS = 10  # tuned on C-MAPSS, where further ones are noise
+# Tuned on C-MAPSS and on fleets of 8 and 24 of its engines. Further channels are noise that is learnt by heart.
+_CHANNELS = (3, 10)
+_LEAST_MOVEMENT = 0.15  # a channel's variance over a life, where its noise has 1
 _POWERS = np.array([0, 2, 5, 12])  # of a life's elapsed share: enough to follow wear that speeds up, and no more
 _SHRINK_ROWS = 10  # a regime's own matrix counts against the shared one as its rows do against this many
 _RIDGE = 1e-3  # on unit variances; keeps a sensor that is a copy of another from making the matrices singular
@@ -79,14 +81,16 @@ def _fit(times: Sequence[Array], scores: Sequence[Array], regimes: Sequence[NDAr
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov((mixed - np.concatenate(slow)).T)))
     whiten = axes / np.sqrt(np.maximum(variances, 0) + 1e-6)
     moves = np.concatenate([(course - course.mean(axis=0)) @ whiten for course in slow])
-    channels = whiten @ np.linalg.eigh(moves.T @ moves)[1][:, ::-1][:, :MAX_CHANNELS]
+    movement, mixtures = np.linalg.eigh(moves.T @ moves / len(moves))
+    worthwhile = np.clip(np.count_nonzero(movement > _LEAST_MOVEMENT), *_CHANNELS)
+    channels = whiten @ mixtures[:, ::-1][:, :worthwhile]
     channels *= np.where(channels.sum(axis=0) < 0, -1, 1)  # an eigenvector's sign is otherwise up to rounding
     weights = weights @ channels
     weights[:, -1] -= np.median([course[0] for course in slow], axis=0) @ channels  # a usual life starts at 0
 
     discord = mixer.discord(z, regime)
     lasting = np.concatenate([without_spikes(life) for life in np.split(discord, ends)]).max(axis=0)
-    tolerance = np.maximum(2 * np.maximum(lasting, np.quantile(discord, 0.999, axis=0)), 10)
+    tolerance = leeway(len(times)) * np.maximum(2 * np.maximum(lasting, np.quantile(discord, 0.999, axis=0)), 10)
     return Mixing(weights=weights.tolist(), precision=precision, tolerance=tolerance.tolist())
 
 

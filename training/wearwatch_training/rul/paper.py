@@ -38,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("python -m wearwatch_training.rul.paper", description=__doc__.partition("\n")[0])
     parser.add_argument("data", metavar="DATA", type=Path, nargs="+", help="run-to-failure tables, or their folder")
     parser.add_argument("--folds", type=int, default=10, help="(default: 10)")
-    parser.add_argument("--updates", type=int, default=250, help="gradient steps for each network (default: 250)")
+    parser.add_argument("--updates", type=int, default=400, help="gradient steps for each network (default: 400)")
     parser.add_argument("--channels", type=int, default=4, help="wear channels that every method reads (default: 4)")
     parser.add_argument("--features", nargs="+", choices=FEATURES, default=list(FEATURES), help="(default: all)")
     parser.add_argument("--bipolar-only", action="store_true", help="leave out the slow power-sigmoid RNN")

@@ -1,5 +1,6 @@
 """Find a fleet's operating regimes, and each column's usual level and range in each."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -13,6 +14,7 @@ Array = NDArray[np.float64]
 
 _SAMPLE_ROWS = 5000  # enough to place two dozen centres
 _ROWS_PER_REGIME = 30
+_ENOUGH_LIVES = 100
 _TIGHT = 1e-3  # the share of the settings' variance left inside regimes that are distinct points
 _WORTHWHILE = 0.1  # the fall in the sensors' mean log variance for which smooth settings are cut into more regimes
 _CONSTANT = 1e-6  # relative to its level, a spread this small is float32 rounding
@@ -49,7 +51,7 @@ def fit_regimes(lives: Sequence[NDArray[np.float32]], settings: int) -> tuple[Re
     # Wear goes as far in one regime as in another, so a sensor's range is shared. It is allowed as much again on
     # each side, for a unit that fails harder than any in training.
     low, high = np.fmin.reduce(z, initial=0), np.fmax.reduce(z, initial=0)
-    margin = np.where(varies, np.maximum(high - low, 6), 1)
+    margin = np.where(varies, leeway(len(lives)) * np.maximum(high - low, 6), 1)
     lows, highs = np.tile(low - margin, (len(means), 1)), np.tile(high + margin, (len(means), 1))
     for regime, label in enumerate(np.unique(labels)):
         own = (values[labels == label, :settings] - means[regime, :settings]) / scales[regime, :settings]
@@ -57,6 +59,11 @@ def fit_regimes(lives: Sequence[NDArray[np.float32]], settings: int) -> tuple[Re
         margin = np.maximum((high - low) / 2, 3)
         lows[regime, :settings], highs[regime, :settings] = low - margin, high + margin
     return describe(lows, highs), varies
+
+
+def leeway(lives: int) -> float:
+    """A factor on what is allowed beyond the training data. A few lives show few of the ways in which a unit fails."""
+    return max(1.0, math.sqrt(_ENOUGH_LIVES / lives))
 
 
 def without_spikes(series: Array) -> Array:

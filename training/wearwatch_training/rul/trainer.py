@@ -30,10 +30,11 @@ from wearwatch_training.rul.record import Activation, Origin, Shape
 from wearwatch_training.rul.weighing import pareto_front, weigh
 
 FOLDS = 5
-# Tuned by validation on C-MAPSS and on fleets of 5 to 100 of its engines.
-_UPDATES = (250, 3000)
+# Tuned by validation on C-MAPSS and on fleets of 8 and 24 of its engines.
+_UPDATES = (500, 3000)
 _UPDATES_PER_LIFE = 8
 _QUICK_UPDATES = 60
+_DECOMPOSED_UPDATES = 1500  # at most: their examples are reused, and would be learnt by heart
 _TUNING = 0.25  # of the updates and of the learning rate, when starting from a model
 _HAMPERED_LIVES = 1400  # drawn for calibration
 _SAMPLE_LIVES = 256
@@ -80,6 +81,8 @@ def train_model(inputs: InputSpec, lives: Sequence[Life], options: Options) -> T
         ensemble = _best_between(
             start.ensemble, ensemble, examples(inputs, [histories[i] for i in ended]), folds[ended]
         )
+    for weight in ensemble.parameters():  # half precision costs no accuracy, and packs into a smaller bundle
+        weight.detach().copy_(weight.detach().half())
 
     # Only units whose end is known can judge an estimate. Each is judged whole, and as agents see lives in practice.
     again = ended * int(np.clip(_HAMPERED_LIVES // len(ended), 1, 2 if options.quick else 40))
@@ -142,6 +145,8 @@ def _fit_members(course: Course, options: Options) -> Ensemble:
     ended = [index for index, history in enumerate(course.histories) if not history.censored]
     effort = _TUNING if start else 1.0
     usual = round(effort * np.clip(_UPDATES_PER_LIFE * len(ended), *_UPDATES))
+    if course.spec.features.decomposition:
+        usual = min(usual, _DECOMPOSED_UPDATES)
     updates = options.updates or (_QUICK_UPDATES if options.quick else usual)
     rng = np.random.default_rng(seed)
     lives, draw = course.without(-1)

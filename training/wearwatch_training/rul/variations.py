@@ -19,11 +19,11 @@ MAX_STEPS = 1500  # of one example, from its end; bounds the cost of a freak lon
 _REDRAWN = 0.9
 _HAMPERED = 0.6
 _SPIKED = 0.15
-_OFFSET = 0.05  # of the difference between two units' starting levels
+_OFFSET = 0.08  # of the difference between two units' starting levels
 _KIN = 20  # the most lives that count as like another
-_BLEND = (-0.5, 1.0)  # the share of a like life that is blended in; below 0 leads away from it
+_BLEND = (-0.4, 0.8)  # the share of a like life that is blended in; below 0 leads away from it
 _NOISE_RUN = 8  # steps of noise that are moved together, so that what it remembers from step to step is kept
-_NOISE_SHIFT = 0.05  # of a life; moved further, noise would no longer be that of its stage of wear
+_NOISE_SHIFT = 0.1  # of a life; moved further, noise would no longer be that of its stage of wear
 _MISHAPS = {"late": 0.5, "sparse": 0.3, "outage": 0.12, "blind": 0.35, "ageless": 0.12}
 
 
