@@ -6,7 +6,6 @@ import re
 import pytest
 
 from tests.support.frames import ENGINE, MONITORS, START, assert_alike, config_of, interleaved, life
-from wearwatch.bundle import SHIPPED
 from wearwatch.engine import Engine
 from wearwatch.errors import FrameError
 from wearwatch.frames.values import waveform
@@ -18,8 +17,6 @@ CASES = {**MONITORS, "engine-ceemd": ENGINE.replace("turbofan", "turbofan-ceemd"
 
 @pytest.fixture(params=CASES)
 def case(request):
-    if request.param == "engine-ceemd" and not (SHIPPED / "turbofan-ceemd.bundle").exists():
-        pytest.skip("TODO")
     return request.param.partition("-")[0], config_of(CASES[request.param])
 
 

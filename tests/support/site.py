@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import socket
 import subprocess
 import sys
 import threading
@@ -34,6 +35,7 @@ class Observer:
         self.client.on_connect = lambda client, *_: client.subscribe(topic, 1)
         self.client.on_subscribe = lambda *_: self._subscribed.set()
         self.client.on_message = self._hear
+        self.client.on_socket_open = lambda *args: args[2].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.client.reconnect_delay_set(0.05, 0.2)
         prepare(self.client)
         self.client.connect(urlsplit(url).hostname, urlsplit(url).port)

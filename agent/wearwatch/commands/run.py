@@ -2,6 +2,7 @@
 
 import argparse
 import signal
+import sys
 from pathlib import Path
 
 
@@ -11,6 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a reload asked for during start-up must not end the process
+    # structlog would load rich, where it is installed, for tracebacks that the agent does not use: 5 MB.
+    sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
 
     from wearwatch.config import load_config
     from wearwatch.logs import configure_logs

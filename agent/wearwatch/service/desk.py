@@ -13,11 +13,17 @@ from pydantic import ValidationError
 
 from wearwatch.config import Config, MqttConfig, load_config
 from wearwatch.errors import WearwatchError, explain
-from wearwatch.service.link import Incoming, Link
+from wearwatch.service.link import Link
 
 INSTALLED_CONFIG = Path("/etc/wearwatch/wearwatch.toml")
 _WINDOW = 100  # unconfirmed QoS 1 messages, beyond which `publish` waits
 _PATIENCE_S = 15.0
+
+
+class Incoming(NamedTuple):
+    topic: str
+    payload: bytes
+    retain: bool
 
 
 class BrokerSettings(NamedTuple):
@@ -124,7 +130,7 @@ class Desk:
         select.select([link], [link] if link.congested else [], [], 0 if link.buffered else wait_s)
         link.write()
         for count, message in enumerate(link.read()):
-            self._arrived.append(message)
+            self._arrived.append(Incoming(message.topic, bytes(message.payload), message.retain))
             if count >= 1000:
                 break
         if self._refused:

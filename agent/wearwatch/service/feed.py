@@ -24,17 +24,16 @@ class Feed:
 
     def take(self) -> None:
         """Read for one turn."""
-        receive, until = self.gate.receive, time.monotonic() + _TURN_S
-        for count, (topic, payload, retained, redelivered) in enumerate(self.link.read(), 1):
-            now = time.monotonic()
+        receive, began, arrived = self.gate.receive, time.monotonic(), time.time()
+        for count, message in enumerate(self.link.read(), 1):
             if count == 1:
-                self.window.heard(now)
+                self.window.heard(began)
             # A retained frame is an old one, which the broker replays at each new subscription.
-            if retained:
+            if message.retain:
                 self.fleet.counters["retained"] += 1
             else:
-                receive(topic, payload, time.time(), redelivered)
-            if count >= MOST or now >= until:
+                receive(message.topic, bytes(message.payload), arrived, message.dup)
+            if count >= MOST or time.monotonic() - began >= _TURN_S:
                 break
 
     def commit_due(self) -> float | None:

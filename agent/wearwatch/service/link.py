@@ -10,7 +10,7 @@ import ssl
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.packettypes import PacketTypes
@@ -27,14 +27,6 @@ RECEIVE_MAXIMUM = 1000  # frames that an MQTT 5 broker may send ahead of our com
 SESSION_EXPIRY_S = 30 * 86400  # how long it keeps frames for an absent agent
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 15.0
 _STEADY_S = 10.0  # a connection that ends sooner, as when two agents share a name, does not reset the backoff
-_CORK = getattr(socket, "TCP_CORK", None)
-
-
-class Incoming(NamedTuple):
-    topic: str
-    payload: bytes
-    retain: bool
-    dup: bool
 
 
 class Link:
@@ -82,7 +74,7 @@ class Link:
         else:
             self.client.loop_misc()
 
-    def read(self) -> Iterator[Incoming]:
+    def read(self) -> Iterator[MQTTMessage]:
         """The messages that have arrived. The caller may stop at any one; the rest stay in the socket."""
         inbox = self._inbox
         while (client := self.client) is not None:
@@ -96,7 +88,7 @@ class Link:
             message = inbox.pop(0)
             if self._persistent and message.qos:
                 self.unacknowledged.append(message.mid)
-            yield Incoming(message.topic, bytes(message.payload), message.retain, message.dup)
+            yield message
 
     def write(self) -> None:
         if self.client:
@@ -108,23 +100,26 @@ class Link:
 
     def acknowledge(self) -> None:
         owed, self.unacknowledged = self.unacknowledged, []
-        with self.corked(len(owed)):
-            for mid in owed:
-                if self.client:
-                    self.client.ack(mid, 1)
+        if client := self.client:
+            with self.corked(len(owed)):
+                for mid in owed:
+                    client.ack(mid, 1)
 
     @contextmanager
     def corked(self, packets: int) -> Iterator[None]:
         """Send many small packets as few large ones, which costs both ends much less."""
-        sock: Any = self.client and self.client.socket()
-        if packets < 3 or not sock or _CORK is None:
+        client = self.client
+        if packets < 3 or client is None:
             yield
             return
-        with suppress(OSError):
-            sock.setsockopt(socket.IPPROTO_TCP, _CORK, 1)
-        yield
-        with suppress(OSError):  # the connection may have been lost meanwhile
-            sock.setsockopt(socket.IPPROTO_TCP, _CORK, 0)
+        client.on_socket_register_write = lambda *_: None  # with this set, paho queues packets and sends none
+        try:
+            yield
+        finally:
+            client.on_socket_register_write = None
+            _cork(client, True)
+            client.loop_write()
+            _cork(client, False)
 
     def close(self) -> None:
         """Say goodbye, and wait briefly for the broker to hang up.
@@ -228,3 +223,10 @@ class Link:
         self._versions, self.problem = versions(self._config), problem
         self._retry_at = now + self._retry_s * random.uniform(0.5, 1)
         self._retry_s = min(2 * self._retry_s, _LONGEST_RETRY_S)
+
+
+def _cork(client: Client, on: bool) -> None:
+    sock: Any = client.socket()
+    if sock and hasattr(socket, "TCP_CORK"):
+        with suppress(OSError):  # the connection may have been lost meanwhile
+            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, on)

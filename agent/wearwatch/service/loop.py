@@ -201,7 +201,7 @@ class Service:
     def _obey(self) -> None:
         for message in islice(self._link.read(), 20):
             if message.payload:  # an empty one only clears a retained command
-                reply = self._control.answer(message.payload, message.retain, time.time())
+                reply = self._control.answer(bytes(message.payload), message.retain, time.time())
                 log.info("command", ok=reply["ok"], message=reply["message"])
                 self._commit()
                 self._courier.send(self._releasable)

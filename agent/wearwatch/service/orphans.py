@@ -39,7 +39,7 @@ class Orphans:
         self._link.write()
         for message in islice(self._link.read(), 2000):
             with suppress(FrameError, ValueError):  # anyone may have written there
-                self._adopt(message.topic, message.payload)
+                self._adopt(message.topic, bytes(message.payload))
         if self._quiet >= _QUIET_LOOKS or self._looks >= _MOST_LOOKS or "refused" in (self._link.problem or ""):
             self._link.close()
             self._store.notes[ALARMS_COMPLETE] = True
