@@ -55,7 +55,8 @@ def _life(rul: dict[str, Any], life: float) -> str:
     def amount(value: float) -> str:
         return span(value) if unit == "s" else figure(round(value, 0 if value >= 10 else 1))
 
-    words = f"{amount(life)} left" if unit == "s" else f"{amount(life)} {unit} left"
+    named = unit[:-1] if amount(life) == "1" and unit in ("cycles", "hours", "days") else unit
+    words = f"{amount(life)} left" if unit == "s" else f"{amount(life)} {named} left"
     low, high = number_at(rul, "low"), number_at(rul, "high")
     if rul.get("at_least") is True:
         return f"≥ {words}"
