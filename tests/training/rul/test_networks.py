@@ -59,7 +59,7 @@ def test_an_estimate_above_a_lower_bound_costs_nothing():
         return loss(torch.tensor([[value, 0, 0]]), torch.tensor([target]), torch.tensor([known]), torch.ones(1)).item()
 
     assert cost(0.9, 0.3, known=False) == cost(1.4, 1.0, known=True) == 0
-    assert cost(0.9, 0.3, known=True) > 0.36
+    assert cost(0.7, 0.5, known=True) > cost(0.3, 0.5, known=True) > 0.04  # too much life is the worse error
     assert cost(0.1, 0.3, known=False) == pytest.approx(0.04)
 
 

@@ -88,7 +88,13 @@ def _out_of_fold(
             power = shape.model_copy(update={"activation": "power"})
             (networks[POWER_RNN],) = fitting.new_networks(["rnn"], power, sample, seed)
         fitting.fit(
-            list(networks.values()), lambda lives, _: [data[i] for i in lives], others, protocol.updates, seed, advance
+            list(networks.values()),
+            lambda lives, _: [data[i] for i in lives],
+            others,
+            protocol.updates,
+            seed,
+            advance,
+            late_weight=1,  # the paper's plain squared error
         )
         for name, network in networks.items():
             outputs = fitting.predict(network, [data[life] for life in held])

@@ -24,6 +24,7 @@ _WARM_UP = 0.1  # of the updates
 _WEIGHT_DECAY = 0.05
 _MAX_GRADIENT = 0.3
 _INTERVAL_WEIGHT = 0.1
+_LATE_WEIGHT = 1.25  # on the error of promising too much life, which costs more than promising too little
 _TAIL = 0.05  # of the truth, on each side of the interval
 _SORTED_BATCHES = 8  # drawn together and sorted by length, so that little of a batch is padding
 
@@ -50,6 +51,7 @@ def fit(
     seed: int,
     advance: Advance = lambda: None,
     rate: float = LEARNING_RATE,
+    late_weight: float = _LATE_WEIGHT,
 ) -> None:
     """Train each network by itself, on the same batches of examples of `lives`."""
     torch.set_num_threads(1)  # these matrices are too small to share out, and one thread repeats exactly
@@ -58,14 +60,15 @@ def fit(
     for update, (batch, usual_steps) in zip(range(updates), batches, strict=False):
         features, _, target, known = (torch.from_numpy(pad(part)) for part in zip(*batch, strict=True))
         for network in networks:
-            (loss(network(features)[0][0], target, known, _real(batch)) / usual_steps).backward()  # type: ignore[no-untyped-call]
+            cost = loss(network(features)[0][0], target, known, _real(batch), late_weight)
+            (cost / usual_steps).backward()  # type: ignore[no-untyped-call]
             torch.nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT)
         done = (update + 0.5) / updates
         optimiser.step(rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP)))
         advance()
 
 
-def loss(output: Tensor, target: Tensor, known: Tensor, real: Tensor) -> Tensor:
+def loss(output: Tensor, target: Tensor, known: Tensor, real: Tensor, late_weight: float = _LATE_WEIGHT) -> Tensor:
     """Squared error for the value, and pinball loss for the interval's ends, summed over the `real` steps.
 
     Where the target is only a lower bound, at the cap or for a censored unit, an estimate above it costs nothing.
@@ -76,7 +79,8 @@ def loss(output: Tensor, target: Tensor, known: Tensor, real: Tensor) -> Tensor:
     centre = value.detach().clamp(0, 1)
     under, over = centre - below - target, target - centre - above
     pinball = under.clamp(min=0) + over.clamp(min=0) + _TAIL * (below + above)
-    return ((error.square() + _INTERVAL_WEIGHT * pinball * known) * real).sum()
+    squared = error.square() * torch.where(error < 0, late_weight, 1.0)
+    return ((squared + _INTERVAL_WEIGHT * pinball * known) * real).sum()
 
 
 def predict(network: Network, examples: Sequence[Example]) -> list[NDArray[np.float32]]:

@@ -19,6 +19,7 @@ MAX_STEPS = 1500  # of one example, from its end; bounds the cost of a freak lon
 _REDRAWN = 0.9
 _HAMPERED = 0.6
 _SPIKED = 0.15
+_STRAYED = 0.05
 _OFFSET = 0.08  # of the difference between two units' starting levels
 _KIN = 20  # the most lives that count as like another
 _BLEND = (-0.4, 0.8)  # the share of a like life that is blended in; below 0 leads away from it
@@ -44,9 +45,9 @@ class Variations:
         self.courses = [smooth(history.time, own) for history, own in zip(histories, channels, strict=True)]
         self.set_back = set_back(channels)
         regime = np.concatenate([history.steps.regime for history in histories])
-        design = np.c_[np.concatenate(channels), np.ones(len(regime))]
+        design = np.c_[np.concatenate(self.courses), np.ones(len(regime))]
         self.loadings = regress(design, np.concatenate(filled), regime, len(spec.regimes.regimes))[:, :-1]
-        """(regimes, channels, sensors) How the sensors move with each channel."""
+        """(regimes, channels, sensors) How the sensors move with each channel's slow course."""
         # A few lives say little about how fast a unit can wear, so their pace is varied the more.
         self._stretch = 0.4 / np.sqrt(sum(not history.censored for history in histories))
 
@@ -71,6 +72,12 @@ class Variations:
             z = history.steps.z.copy()
             z[rng.integers(len(z), size=2), rng.integers(z.shape[1], size=2)] += rng.normal(0, 3, 2)
             history = history._replace(steps=history.steps._replace(z=z))
+        if rng.random() < _STRAYED:  # one frame of another unit, which does most harm to a baseline still being formed
+            z, regime = history.steps.z.copy(), history.steps.regime.copy()
+            other = self._histories[rng.choice(peers.lives)].steps
+            place, source = int(len(z) * rng.random() ** 3), -1 - int(len(other.z) * rng.random() ** 2)
+            z[place], regime[place] = other.z[source], other.regime[source]
+            history = history._replace(steps=history.steps._replace(z=z, regime=regime))
         if rng.random() < _HAMPERED:
             history = self.hamper(history, rng)
         return _keep(history, np.arange(len(history.time))[-MAX_STEPS:])
