@@ -35,6 +35,7 @@ _TRUSTED = ("velocity", *BANDS[:5])
 _QUIET = 0.15  # of the quietest bearing's usual level
 # Times as shares of the typical life, so that they suit a rig of any pace. Tuned on all 13 PRONOSTIA bearings.
 _TREND, _OFFSET, _CRITICAL = 0.02, 0.004, 0.025
+_CRITICAL_FRAMES = 10  # a shorter final stage could pass before an estimate fell into it
 
 
 @dataclass(frozen=True)
@@ -180,7 +181,7 @@ def _learn_life(
         trend_s=_TREND * typical_s,
         offset_s=_OFFSET * typical_s,
         interval=life.interval,
-        critical_s=float(f"{_CRITICAL * typical_s:.2g}"),
+        critical_s=float(f"{max(_CRITICAL * typical_s, _CRITICAL_FRAMES * min(cadences)):.2g}"),
         longest_s=max(life.age_s[-1] for life in lives),
         cadence_s=(min(cadences), max(cadences)),
         baselines=tuple(zip(healthy.min(0).tolist(), healthy.max(0).tolist(), strict=True)),
