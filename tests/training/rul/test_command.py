@@ -86,6 +86,17 @@ def test_the_same_seed_gives_the_same_model(folder):
     assert (folder / "a" / "weights.npz").read_bytes() == (folder / "b" / "weights.npz").read_bytes()
 
 
+def test_a_fleet_with_dates_and_rows_faster_than_the_step_keeps_all_its_failures(tmp_path, capsys):
+    rng, lives = np.random.default_rng(0), []
+    for unit, rows in enumerate(range(600, 660, 11)):
+        heat = 50 + 20 * np.linspace(0, 1, rows) ** 3 + rng.normal(size=rows)
+        lives.append(pd.DataFrame({"unit": unit, "time": pd.date_range("2024", periods=rows, freq="h"), "heat": heat}))
+    pd.concat(lives).to_csv(tmp_path / "pumps.csv", index=False)
+    pace = train(tmp_path / "pumps.csv", tmp_path / "run", "--updates", 1)["spec"]["inputs"]["pace"]
+    assert (pace["counter"], pace["unit"], pace["step"]) == (None, "hours", 2)
+    assert "of 6 failures" in capsys.readouterr().out
+
+
 def test_export_refuses_weights_that_have_diverged(folder, tmp_path, capsys):
     weights = dict(np.load(folder / "run" / "weights.npz"))
     weights["lstm.output.bias"][:] = np.nan

@@ -92,7 +92,10 @@ def train(args: argparse.Namespace) -> None:
     runs.save_record(args.out, Run(credit=credit, metrics=metrics, origin=trained.origin, spec=trained.spec))
     print(summarise(evaluation))
     if held_out.rmse > 0.9 * held_out.baseline_rmse:
-        note("this model is hardly better than going by age alone: these sensors may not show the wear")
+        note(
+            "this model is hardly better than going by age alone: these sensors may not show the wear. "
+            "If the report shows that they do near the end, train with a --cap of about that span"
+        )
 
 
 def evaluate(bundle: Bundle, against: Bundle | None, args: argparse.Namespace) -> None:

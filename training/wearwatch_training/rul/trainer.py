@@ -120,7 +120,10 @@ def train_model(inputs: InputSpec, lives: Sequence[Life], options: Options) -> T
     for life, history, test, output in zip(lives, histories, tests, outputs, strict=False):
         bounds = inputs.cap * interval(output, test.case, np.array(spec.widening))
         alarms = _first_alarms(history.time, bounds[:, 0], inputs.cap)
-        tracks.append(track(life, history.time, bounds, alarms, inputs, origin.lifetimes))
+        # The last row may be too early to make a step. The agent then repeats its estimate, and the life ends there.
+        time = np.union1d(history.time, life.time[-1:])
+        bounds = bounds[np.arange(len(time)).clip(max=len(bounds) - 1)]
+        tracks.append(track(life, time, bounds, alarms, inputs, origin.lifetimes))
     return Trained(ensemble, spec, origin, tracks)
 
 
