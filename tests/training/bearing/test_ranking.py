@@ -13,4 +13,3 @@ def test_every_ranker_puts_the_feature_that_rises_towards_failure_first():
     ranking = rank_features([track], names, 0)
     assert ranking.ranks[names.index("f")].tolist() == [1, 1, 1]
     assert (ranking.best()[0], len(ranking.best())) == ("f", 5)
-    assert set(ranking.best({"a", "b"})) == {"a", "b"}

@@ -28,9 +28,9 @@ MIN_SCORED = 20  # frames of a life, after its baseline
 
 # Another machine rings at other frequencies, so on waveforms the autoencoder watches the whole spectrum.
 _WATCHED = ("std", *BANDS)
-# The rankers' best five among these are used for life, unless their best five of all do clearly better. On PRONOSTIA
-# the top bands can rise hours before failure and stay there, and the statistics follow those bands, single knocks or
-# the sensor's offset. Chosen on all 13 bearings.
+# Life is read from these, unless the rankers' best five do clearly better on held-out lives. On PRONOSTIA the top bands
+# can rise hours before failure and stay there, and the statistics follow those bands, single knocks or the sensor's
+# offset. Chosen on all 13 bearings.
 _TRUSTED = ("velocity", *BANDS[:5])
 _QUIET = 0.15  # of the quietest bearing's usual level
 # Times as shares of the typical life, so that they suit a rig of any pace. Tuned on all 13 PRONOSTIA bearings.
@@ -80,8 +80,8 @@ def fit(fleet: Fleet, settings: Settings) -> Fit:
     if base and base.life:
         candidates = [base.life.features]
     elif ranking:
-        candidates = [ranking.best(_TRUSTED), ranking.best()] if fleet.waveforms else [ranking.best()]
-    chosen = candidates[0]
+        candidates = [_TRUSTED, ranking.best()] if fleet.waveforms else [ranking.best()]
+    chosen = ranking.best() if ranking and not base else candidates[0]
 
     rises = [track.rise[:, :, [features.index(name) for name in chosen]].max(1) for track in tracks]
     clusters = find_clusters(rises, settings.seed)

@@ -1,6 +1,6 @@
 """Which features say most about the life left: three rankers vote."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,9 +28,8 @@ class Ranking(NamedTuple):
         """The features by the sum of their ranks, best first."""
         return np.argsort(self.ranks.sum(1), stable=True)
 
-    def best(self, among: Collection[str] | None = None) -> tuple[str, ...]:
-        best_first = (self.features[index] for index in self.order)
-        return tuple(name for name in best_first if among is None or name in among)[:KEEP]
+    def best(self) -> tuple[str, ...]:
+        return tuple(self.features[index] for index in self.order[:KEEP])
 
 
 def rank_features(tracks: Sequence[Track], features: Sequence[str], seed: int) -> Ranking:

@@ -30,7 +30,7 @@ def training_report(fit: Fit) -> Page:
     )
     page.heading("Features")
     if fit.ranking:
-        _ranking(page, fit.ranking, spec.life.features if spec.life else fit.clustered)
+        _ranking(page, fit.ranking, fit.clustered)
     else:
         page.text("No life is known to have failed, so there is nothing to rank the features against.")
     page.heading("Clusters")
@@ -46,12 +46,7 @@ def training_report(fit: Fit) -> Page:
 
 
 def _ranking(page: Page, ranking: Ranking, kept: tuple[str, ...]) -> None:
-    page.text(f"Each feature's rise is ranked as a guide to the life left; 1 is best. Kept: {', '.join(kept)}.")
-    if set(kept) != set(ranking.best()):
-        page.text(
-            "These are not simply the best five. Velocity and the lower bands, or a starting model's features, come "
-            "first: others replace them only by clearly better life estimates on held-out lives."
-        )
+    page.text(f"Each feature's rise is ranked as a guide to the life left; 1 is best. Clustered: {', '.join(kept)}.")
     order = ranking.order
     names = [ranking.features[index] for index in order]
     page.table(
@@ -133,7 +128,7 @@ def _life(page: Page, fit: Fit, life: LifeFit, spec: LifeSpec) -> None:
         f"Every figure and curve here is from networks that had not seen the life: whole lives are held out, in "
         f"{FOLDS} folds. The error is the mean of |ln(estimate / truth)|, each plus {span(spec.offset_s)}. Nine times "
         f"in ten the truth was between {low:.2f} and {high:.1f} times the estimate. "
-        "The networks see how fast the kept features grow, and "
+        f"The networks see how fast {', '.join(spec.features)} grow, and "
         + ("how far they have risen." if life.trial.height else "not how far they have risen, which did not help.")
     )
     used = COMBINED if len(spec.networks) > 1 else spec.networks[0]
