@@ -41,13 +41,12 @@ class InputBuilder:
         self._cap = spec.cap / spec.pace.step
         self._knows_age = spec.pace.max_age > 0
         self.start: dict[str, ArrayLike] = {"watch": np.zeros(2), "trends": self._trends.start}
-        self.decomposed = 0
-        """How many of the last features come from the decomposition."""
+        decomposed = 0
         if self._decomposition:
             self.start["window"] = np.zeros((self._decomposition.window - 1, self._windows))
-            self.decomposed = self._decomposition.feature_count(self._windows)
+            decomposed = self._decomposition.feature_count(self._windows)
         trends = (len(settings.spans) + 2) * channels if settings.spans else 0
-        self.width = len(self._regimes) + 2 * _TIMES + 1 + len(spec.used) + trends + self.decomposed
+        self.width = len(self._regimes) + 2 * _TIMES + 1 + len(spec.used) + trends + decomposed
 
     def build(self, state: StateTable, rows: NDArray[np.intp], steps: Steps) -> Inputs:
         """Move the assets in `rows` on by `steps: (steps, assets, ...)`."""
