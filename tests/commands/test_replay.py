@@ -81,6 +81,12 @@ def test_tst_is_the_time_of_arrival(replay):
     assert "wearwatch/alarm/pump/p1/stale" in {message["topic"] for message in messages}
 
 
+def test_an_old_retained_message_is_passed_over_as_by_the_service(replay):
+    _, messages, err = replay({"r.jsonl": line(START, 90, "old", retain=1) + RECORDING})
+    assert messages == replay({"r.jsonl": RECORDING})[1]
+    assert "retained messages passed over: 1" in err
+
+
 def test_a_bad_line_is_reported_and_skipped(replay):
     code, messages, err = replay({"r.jsonl": "\x1b[2Jnot json\n" + RECORDING})
     assert code == 1 and messages == replay({"r.jsonl": RECORDING})[1]

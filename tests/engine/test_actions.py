@@ -50,3 +50,21 @@ def test_an_action_that_does_nothing_says_why(rig, words, message):
     rig.send(steady("g", 3))
     with pytest.raises(WearwatchError, match=message):
         rig.act(*words)
+
+
+def test_a_counter_that_runs_on_through_a_reset_does_not_age_the_new_life(rig):
+    first, second = life("engine", 1), life("engine", 2, "a1")[:150]
+    rig.send(first)
+    rig.act("reset", "engine", "a1", outcome="failed")
+    rig.send([(topic, frame | {"cycle": frame["cycle"] + len(first)}) for topic, frame in second])
+    (expected,) = final_estimates(replayed(second)).values()
+    assert_alike(rig.of("estimate")[-1], expected | {"cycle": len(first) + 150})
+
+
+def test_the_old_lifes_last_frames_sent_again_do_not_alarm_the_new(rig):
+    frames = life("engine", 1)
+    rig.send(frames)
+    rig.act("reset", "engine", "a1", outcome="failed")
+    rig.send([*frames[-5:], *frames[:5]])
+    assert rig.alarms("rul") == [True, True, False]
+    assert [estimate["cycle"] for estimate in rig.of("estimate")[-6:]] == [None, 1, 2, 3, 4, 5]

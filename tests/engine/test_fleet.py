@@ -19,12 +19,40 @@ def test_silence_goes_stale_by_the_assets_own_cadence(rig, cadence_s):
 
 
 def test_a_habit_of_nightly_silence_is_learnt(rig):
-    frames = life("engine", 1)
     for day in range(6):
-        rig.send(frames[10 * day : 10 * day + 10], every_s=3600)
-        rig.wait(14 * 3600)
-    assert rig.alarms("stale")[-1] is False
-    assert rig.alarms("stale").count(True) <= 3
+        rig.send(steady("g", 480, first=1440 * day))
+        rig.wait(16 * 3600)
+    assert rig.alarms("stale") == [True, False] * 2
+
+
+@pytest.mark.parametrize("boots", [[0], [100, 200]])
+def test_a_clock_set_forwards_is_not_learnt_as_a_silence(rig, boots):
+    frames = steady("g", 300)
+    for boot in boots:
+        frames[boot : boot + 4] = [
+            (topic, frame | {"ts": frame["ts"] % 1e5}) for topic, frame in frames[boot : boot + 4]
+        ]
+    rig.send(frames)
+    rig.wait(3600)
+    assert rig.alarms("stale") == [True]
+
+
+def test_the_agents_absences_are_not_learnt_as_the_assets_habit(rig):
+    for day in range(3):
+        rig.send(steady("g", 100, first=1540 * day))
+        rig.now += 86400
+        rig.engine.gate("gyro").fleet.resume(rig.now)
+        rig.send(steady("g", 1440, first=1540 * day + 100), every_s=0)
+    rig.wait(3600)
+    assert rig.alarms("stale") == [True]
+
+
+@pytest.mark.parametrize(("then", "changes"), [([], [True]), (steady("g", 1, value=60, first=101), [])])
+def test_a_jump_over_the_limit_is_believed_if_nothing_contradicts_it(rig, then, changes):
+    rig.send([*steady("g", 100, value=60), *steady("g", 1, value=80, first=100), *then])
+    assert rig.alarms("temperature") == []
+    rig.wait(200)
+    assert rig.alarms("temperature") == changes
 
 
 def test_stale_leaves_other_alarms_standing(rig):

@@ -98,3 +98,79 @@ def test_control_characters_in_a_topic_reach_no_message(rig):
     rig.send([("sat/\x1b[2J/cmg", {"bearing": 40})])
     (report,) = rig.said
     assert report.payload["topic"].isprintable() and report.payload["reason"].isprintable()
+
+
+@pytest.mark.parametrize("leap", [5, 60])
+def test_one_miscounted_cycle_neither_ends_the_life_nor_shuts_it_out(rig, leap):
+    frames = life("engine", 1)
+    topic, frame = frames[150]
+    rig.send([*frames[:150], (topic, frame | {"cycle": 151 + leap}), *frames[151:]])
+    assert cycles(rig)[-len(frames) + 151 :] == list(range(152, len(frames) + 1))
+    assert (rig.alarms("rul"), rig.alarms("stale")) == ([True, True], [])
+
+
+def test_cycles_skipped_in_an_outage_are_taken_at_once(rig):
+    frames = life("engine", 1)
+    rig.send(frames[:30])
+    rig.send(frames[70:71], every_s=41 * 60)
+    assert cycles(rig)[-1] == 71
+
+
+def test_a_burst_of_late_frames_clears_no_alarm(rig):
+    rig.send(steady("g", 10, value=90))
+    rig.send(steady("g", 30, first=-240), every_s=0.01)
+    rig.send(steady("g", 1, value=90, first=10))
+    frames = life("engine", 1)
+    rig.send([*frames[:10], *frames[13:-1]])
+    rig.send(frames[10:13], every_s=0.01)
+    rig.send(frames[-1:])
+    assert (rig.alarms("temperature"), rig.alarms("rul"), rig.alarms("sensor")) == ([True], [True, True], [])
+
+
+def test_times_in_whole_seconds_from_a_faster_sensor_raise_nothing(rig):
+    rig.send([("sat/g/cmg", {"ts": START + n // 10, "bearing": 40 + n / 1000}) for n in range(300)], every_s=0.1)
+    assert rig.of("alarm") == []
+    assert rig.counters("gyro")["frames"] == 30
+
+
+def test_channels_sent_apart_with_one_time_are_all_used(new_rig):
+    rig = new_rig(GYRO.replace('["bearing"]', '["bearing", "motor"]'))
+    parts = [{"ts": START + 60 * n, name: value} for n in range(5) for name, value in (("bearing", 40), ("motor", 95))]
+    rig.send([("sat/g/cmg", part) for part in parts], every_s=30)
+    assert [(alarm["alarm"], alarm["channel"]) for alarm in rig.of("alarm")] == [("temperature", "motor")]
+
+
+def test_a_dead_clock_does_not_hide_a_rise(rig):
+    rig.send([("sat/g/cmg", {"ts": 0, "bearing": 50 + n}) for n in range(25)])
+    assert rig.alarms("temperature") == [True]
+
+
+def test_a_device_that_is_mostly_refused_does_not_chatter(rig):
+    rig.send(steady("g", 1, first=-1))
+    for good in steady("g", 50):
+        rig.send([*[("sat/g/cmg", b"{oops")] * 9, good], every_s=6)
+    rig.send(steady("g", 25, first=50))
+    assert rig.alarms("sensor") == [True, False, True, False]
+
+
+def test_fields_are_found_in_any_letter_case(rig):
+    frames = life("engine", 1)[40:60]
+    rig.send([(topic, {name.title(): value for name, value in frame.items()}) for topic, frame in frames])
+    assert_alike(final_estimates(rig.said), final_estimates(replayed(frames)))
+
+
+@pytest.mark.parametrize(("monitor", "mark"), [("engine", "cycle"), ("spindle", "ts")])
+def test_frozen_readings_are_not_read_as_health(rig, monitor, mark):
+    frames = life(monitor, 1)
+    rig.send([*frames[:60], *((topic, frames[59][1] | {mark: frame[mark]}) for topic, frame in frames[60:100])])
+    assert any("frozen" in alarm["message"] for alarm in rig.of("alarm"))
+    assert rig.of("estimate")[-1]["status"] == "stale"
+    rig.send(frames[100:102])
+    assert rig.alarms("sensor") == [True, False]
+
+
+def test_a_stopped_machine_may_send_the_same_for_ever(rig):
+    frames = life("spindle", 1)
+    silent = {"x": [0.0] * 2560, "y": [0.0] * 2560}
+    rig.send([*frames[:60], *((topic, frame | silent) for topic, frame in frames[60:100])])
+    assert (rig.of("alarm"), rig.of("estimate")[-1]["status"]) == ([], "stopped")

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from tests.support.brokers import wait_for
 from tests.support.frames import ENGINE, GYRO, assert_alike, final_estimates, life, replayed, steady
 from tests.support.site import Observer
 from wearwatch.bundle import load_bundle
@@ -41,10 +42,13 @@ def test_a_retained_command_is_refused(site):
 
 def test_a_command_sent_twice_is_carried_out_once(site):
     reset = {"id": "once", "command": "reset", "monitor": "gyro", "asset": "g", "outcome": "failed"}
-    site.send_all([("wearwatch/command/gw", reset)] * 2)
+    site.send("wearwatch/command/gw", reset)
+    site.expect("reply/gw", id="once", ok=True)
+    site.kill()
+    site.up().send("wearwatch/command/gw", reset)
     site.command(command="reload")
     site.send_all(steady("g", 1, first=5))
-    site.status(lambda status: status["counters"]["frames"] == 4)
+    site.status(lambda status: status["counters"]["frames"] == 1)
     site.stop()
     assert "g#2," in site.run("history", "--monitor", "gyro").stdout
 
@@ -77,6 +81,7 @@ def test_a_reload_changes_limits_and_adds_and_removes_monitors(site):
     assert site.run("reload").returncode == 0
     site.expect("alarm/engine/a1/rul", active=False)
     site.status(lambda status: "engine" not in status["models"])
+    wait_for(lambda: site.observer.latest["wearwatch/estimate/engine/a1"] is None, "its estimate to be withdrawn")
     site.send("moved/h/cmg", {"bearing": 40})
     site.expect("estimate/gyro/h")
 

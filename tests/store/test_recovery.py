@@ -15,6 +15,7 @@ from tests.support.frames import (
     replayed,
     steady,
 )
+from wearwatch.cli import main
 from wearwatch.engine.actions import Action
 from wearwatch.errors import WearwatchError
 
@@ -104,3 +105,20 @@ def test_a_later_schema_is_left_untouched(new_gateway):
     with pytest.raises(WearwatchError, match="upgrade wearwatch"):
         gateway.start()
     assert gateway.path.read_bytes() == before
+
+
+def test_a_lifes_origin_and_a_reading_that_awaits_silence_survive_a_crash(new_gateway, capsys):
+    gateway, second = new_gateway(ENGINE + GYRO), life("engine", 2, "a1")[:120]
+    running_on = [(topic, frame | {"cycle": frame["cycle"] + 100}) for topic, frame in second]
+    gateway.feed(life("engine", 1)[:100])
+    gateway.store.engine.act(Action(command="reset", monitor="engine", asset="a1", outcome="replaced"), START)
+    gateway.feed([*running_on[:10], *steady("g", 100, value=60), *steady("g", 1, value=80, first=100)])
+    gateway.crash()
+    gateway.start()
+    gateway.feed(running_on[10:])
+    ((topic, expected),) = final_estimates(replayed(second)).items()
+    assert_alike(gateway.estimates()[topic], expected | {"cycle": 220})
+    assert main(["history", "--monitor", "engine", "--database", str(gateway.path)]) == 0
+    assert capsys.readouterr().out.splitlines()[-1].split(",")[3] == "120"
+    gateway.store.engine.tick(START + 200)
+    assert "temperature" in [alarm.alarm for alarm in gateway.store.engine.alarms]

@@ -98,7 +98,8 @@ def _write(out: BinaryIO, db: sqlite3.Connection, layout: Layout, args: argparse
             continue
         start, end, before = _cells([f"{life.asset}#{life.number}", life.asset]), life.outcome or "running", rows
         for source, packed in runs:
-            records = layout.adopt(source.view(packed), source)
+            records = layout.adopt(source.view(packed), source).copy()
+            records["cycle"] -= life.origin
             if len(records) and not rows:
                 out.write(f"{_cells(header)}\n".encode())
             out.write("".join([f"{start},{line},{end}\n" for line in _lines(records, layout)]).encode())

@@ -100,6 +100,7 @@ class _Output:
     def summary(self) -> str:
         skipped = f", bad lines skipped: {self.bad_lines:,}" if self.bad_lines else ""
         counts = self.counts
+        skipped += f", old retained messages passed over: {counts['retained']:,}" * bool(counts["retained"])
         return f"estimates: {counts['estimate']:,}, alarm changes: {counts['alarm']:,}{skipped}{self._first_refusal}"
 
 
@@ -109,8 +110,11 @@ def _recorded(paths: list[Path], engine: "Engine", output: _Output) -> Iterator[
     patterns = [gate.pattern for gate in engine.gates.values()]
     matched, topic = False, None
     for path in paths:
-        for topic, payload, arrived, _ in read_recording(path, output.complain):
+        for topic, payload, arrived, retained in read_recording(path, output.complain):
             matched = matched or any(pattern.match(topic) for pattern in patterns)
+            if retained:  # an old message that the broker replayed to the recorder; the service passes these over
+                output.counts["retained"] += 1
+                continue
             yield topic, payload, arrived
             if path == STDIN and not select.select([sys.stdin], [], [], 0)[0]:  # a live feed must not wait for a batch
                 output.write(engine.flush())

@@ -1,21 +1,14 @@
 """What the engine knows of one asset, beside its row in the monitor's state."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from wearwatch.engine.timeline import Timeline
+from wearwatch.monitors.protocol import Condition
 
 LifeOutcome = Literal["failed", "replaced", "unknown"]
-
-
-class Held(NamedTuple):
-    """A frame out of order, waiting to see whether the next ones bear it out."""
-
-    ts: float
-    cycle: float
-    arrived: float
-    values: bytes
 
 
 @dataclass(slots=True, eq=False)
@@ -34,6 +27,18 @@ class Asset:
     out_of_range_since: float = 0.0
     unexplained_life: int | None = None
     """The life before this one, if a restarted counter ended it and nobody has yet said why."""
+    origin: float = 0.0
+    """The count at which this life began, where the counter ran on through a reset. Monitors count from there."""
+    refused_at: float = -math.inf
+    """Its count of frames when refusals last raised `sensor`."""
+    probation: int = 0
+    """Frames to come before that alarm may clear."""
+    pending: Sequence[Condition] = ()
+    """Conditions that will hold if it sends nothing more."""
+
+    def forget_cycles(self) -> None:
+        """The monitor now counts by another field."""
+        self.timeline.cycle, self.timeline.step_cycles, self.origin = math.nan, 0.0, 0.0
 
 
 def withheld(estimate: dict[str, Any], status: str, reason: str) -> dict[str, Any]:

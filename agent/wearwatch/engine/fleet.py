@@ -19,6 +19,7 @@ from wearwatch.monitors.protocol import Condition, Monitor, Outcome
 from wearwatch.times import iso, span
 
 SENSOR_FRAMES = 5  # unusable frames in a row that raise `sensor`; fewer is a glitch
+_PROBATION_FRAMES = 20
 
 
 class Outlets(NamedTuple):
@@ -75,7 +76,11 @@ class Fleet:
         return asset
 
     def queue(self, asset: Asset, ts: float, clock_s: float, cycle: float, arrived: float, values: bytes) -> None:
-        if asset.timeline.note(ts, clock_s, cycle, arrived):
+        timeline = asset.timeline
+        if not timeline.frames and (origin := timeline.origin(cycle)):
+            asset.origin = origin
+            self.outlets.recorder.changed(self, asset)
+        if timeline.note(ts, clock_s, cycle, arrived, values, self.resumed):
             self.counters["gaps"] += 1
         if self._next_stale > arrived + self._least_timeout_s:
             self._next_stale = min(self._next_stale, self.stale_at(asset))
@@ -88,7 +93,7 @@ class Fleet:
             return
         assets, records, self._waiting, self._records = self._waiting, self._records, [], []
         packed = b"".join(records)
-        batch = as_batch(self.layout.view(packed), [asset.row for asset in assets])
+        batch = as_batch(self.layout.view(packed), assets)
         outcomes = self.monitor.step(batch)
         self.counters["frames"] += len(assets)
         self.outlets.recorder.frames(self, assets, records)
@@ -111,13 +116,21 @@ class Fleet:
                 ):
                     asset.published_s = clock_s
                     publish(Message("estimate", asset.topic, estimate))
-            if outcome.conditions or asset.out_of_range or (alarming and (name, asset.name) in alarming):
+            if (
+                outcome.conditions
+                or asset.out_of_range
+                or asset.pending
+                or (alarming and (name, asset.name) in alarming)
+            ):
                 self._judge(asset, outcome, ts)
 
     def remember(self, asset: Asset, estimate: dict[str, Any], ts: float) -> dict[str, Any]:
         """Address an estimate, and keep it as the asset's latest."""
         agent = self.outlets.topics.agent
         asset.estimate = {"agent": agent, "asset": asset.name, "monitor": self.name, "ts": iso(ts), **estimate}
+        if asset.origin and estimate.get("cycle") is not None:
+            cycle = round(estimate["cycle"] + asset.origin, 9)
+            asset.estimate["cycle"] = int(cycle) if cycle.is_integer() else cycle
         if estimate["status"] != "out_of_range":
             asset.out_of_range = 0
         else:
@@ -132,17 +145,39 @@ class Fleet:
         if asset.out_of_range >= SENSOR_FRAMES and asset.estimate:
             advice = f"no estimate, as readings stay out of range ({asset.estimate.get('reason')}); check the sensors"
             own = [Condition("sensor", "warning", asset.out_of_range_since, asset.out_of_range, SENSOR_FRAMES, advice)]
+        elif asset.probation:
+            asset.probation -= 1
+            own = [Condition("sensor", "warning", ts, None, None, "its frames keep being refused")]
         if outcome.estimate is None and asset.estimate and alarms.is_active(self.name, asset.name, "stale"):
             asset.estimate = withheld(asset.estimate, "learning", "frames have just resumed")
             self.outlets.publish(Message("estimate", asset.topic, asset.estimate))
         if outcome.conditions is not None:
-            alarms.settle(self.name, asset.name, [*outcome.conditions, *own], ts)
+            alarms.settle(self.name, asset.name, [*self._defer(asset, outcome.conditions), *own], ts)
             return
         alarms.release(self.name, asset.name, "stale", ts)
         if own:
             alarms.hold(self.name, asset.name, own[0], ts)
         else:
             alarms.release(self.name, asset.name, "sensor", ts)
+
+    def _defer(self, asset: Asset, conditions: Sequence[Condition]) -> list[Condition]:
+        """Set aside those that wait for a silence, unless it has already raised them, and return the rest."""
+        active = {
+            (alarm.alarm, alarm.channel) for alarm in self.outlets.alarms.of(self.name, asset.name) if alarm.active
+        }
+        asset.pending = [it for it in conditions if it.after_s and (it.alarm, it.channel) not in active]
+        if asset.pending:
+            self.outlets.recorder.changed(self, asset)
+            self._next_stale = -math.inf
+        return [condition for condition in conditions if condition not in asset.pending]
+
+    def distrust(self, name: str, condition: Condition, now: float) -> None:
+        """Raise `sensor` for refused frames. One good frame clears it, unless it has only just been raised before."""
+        self.step()  # good frames that came first must not clear it
+        if asset := self.assets.get(name):
+            asset.probation = _PROBATION_FRAMES * (asset.timeline.frames - asset.refused_at < _PROBATION_FRAMES)
+            asset.refused_at = asset.timeline.frames
+        self.outlets.alarms.hold(self.name, name, condition, now)
 
     def latest(self, asset: Asset) -> Message | None:
         """The estimate that the asset's retained topic should hold."""
@@ -173,11 +208,19 @@ class Fleet:
         self._next_stale = max(min(deadlines, default=math.inf), now + 0.5)
 
     def check_silence(self, asset: Asset, now: float) -> float | None:
-        """Raise `stale` if it is due; otherwise return when it will be."""
+        """Raise what the asset's silence calls for, and return when it next will, unless it is `stale`."""
         due = self.stale_at(asset)
+        if now >= due or asset.pending:
+            self.step()
+        if asset.pending:
+            confirmed = max(asset.timeline.arrived, self.resumed) + max(it.after_s for it in asset.pending)
+            if now < min(confirmed, due):
+                return min(confirmed, due)
+            for condition in asset.pending:
+                self.outlets.alarms.hold(self.name, asset.name, condition, min(confirmed, due))
+            asset.pending = ()
         if now < due:
             return due
-        self.step()
         if not self.outlets.alarms.is_active(self.name, asset.name, "stale"):
             heard, timeout_s = asset.timeline.arrived, self.timeout_s(asset)
             advice = f"no usable frame for {span(due - heard)}, so its health is unknown; check its power and network"
@@ -198,7 +241,8 @@ class Fleet:
         asset.unexplained_life = asset.life if outcome == "unknown" else None
         self.outlets.recorder.begin_life(self, asset)
         asset.timeline = asset.timeline.for_next_life(now)
-        asset.published_s, asset.out_of_range = -math.inf, 0
+        asset.published_s = asset.refused_at = -math.inf
+        asset.out_of_range, asset.probation, asset.origin, asset.pending = 0, 0, 0.0, ()
         self.outlets.recorder.changed(self, asset)
         self._next_stale = -math.inf
         if asset.estimate:

@@ -1,16 +1,15 @@
-"""The way into a fleet: decode a message, check each frame, and let it in once and in order.
-
-A frame that repeats one already applied is dropped. One that is behind its asset's last, or absurdly far ahead, is
-held: a lone stray is then given up when the usual series goes on, while a series that continues from it (a restarted
-counter, a corrected clock) is taken in whole. So no single frame can shut an asset out.
-"""
+"""The way into a fleet: decode a message, check each frame, and let it in once and in order."""
 
 import math
 from collections.abc import Mapping
 from typing import Any
 
-from wearwatch.engine.asset import Asset, Held
+import numpy as np
+
+from wearwatch.engine import strays
+from wearwatch.engine.asset import Asset
 from wearwatch.engine.fleet import SENSOR_FRAMES, Fleet
+from wearwatch.engine.strays import Held
 from wearwatch.errors import FrameError, quote
 from wearwatch.frames.decoder import Decoder
 from wearwatch.frames.join import Joiner
@@ -20,8 +19,7 @@ from wearwatch.monitors.protocol import Condition
 from wearwatch.times import iso, parse_time
 
 RECENT_FRAMES = 8192  # repeats are recognised at least this far back, far beyond any broker's window
-_CONFIRM_BEHIND = 3  # frames in a row that prove a clock stepped back, or a counter restarted
-_CONFIRM_SLIGHTLY_BEHIND = 20  # a counter that is only a little behind is more likely late frames than a new life
+_FROZEN_FIELDS = 8  # fewer coarse readings may well all stay the same
 _MAX_CYCLE = 1e15
 
 
@@ -44,6 +42,9 @@ class Gate:
         self._routes: dict[str, tuple[str | None, str | None]] = {}
         self._read, self._counter = monitor.read, monitor.counter
         self._scalars = [name for name in monitor.inputs if name not in config.waveforms]
+        self._wanted = frozenset([*monitor.inputs, *filter(None, [monitor.counter])])
+        self._spellings = {name.casefold(): name for name in self._wanted}
+        self._can_freeze = not config.can_be_flat and len(monitor.columns) >= _FROZEN_FIELDS
         self._pack = self.fleet.layout.pack
         if self._layout != self.fleet.layout:
             self.held.clear()  # their values are in the old columns
@@ -92,6 +93,8 @@ class Gate:
     ) -> None:
         """Take one frame."""
         fleet = self.fleet
+        if not fields.keys() >= self._wanted:
+            fields = self._respelt(fields)
         try:
             stamp = fields.get("ts")
             ts = now if stamp is None else parse_time(stamp)
@@ -105,28 +108,55 @@ class Gate:
         if not isinstance(read, list) or math.isnan(sum(read)):
             self._report_unreadable(name, topic, fields, now)
         timeline = asset.timeline
+        if self._can_freeze and values == timeline.values and timeline.frozen and self._is_running(asset):
+            self._refuse(name, topic, f"its readings are frozen: exactly the same for {timeline.repeats} frames", now)
+            return
         if stamp is None and math.isnan(cycle):
-            fleet.queue(asset, ts, timeline.untimed_clock(now, fleet.resumed), cycle, now, values)
+            clock_s = timeline.untimed_clock(now, fleet.resumed)
         else:
-            identity = _identity(name, ts, cycle, values)
-            order = timeline.order(ts, cycle, now)
-            if (order != "next" or redelivered) and (identity in self._recent or identity in self._older):
-                fleet.counters["duplicates"] += 1
-                if not redelivered:
-                    self._report(name, topic, f"{self._show(ts, cycle)} is a repeat; it was dropped", now)
+            key = ts if math.isnan(cycle) else cycle
+            identity, order = hash((name, key, values)), timeline.order(ts, cycle, now)
+            clock_s = timeline.clock(ts)
+            if order == "same" and math.isnan(cycle) and timeline.clock_is_stuck(values, now):
+                order, clock_s = "next", clock_s + max(now - timeline.arrived, 1e-3)
+            doubtful = order != "next" or redelivered or timeline.ends_previous_life(key)
+            if doubtful and (identity in self._recent or identity in self._older):
+                self._drop_repeat(name, None if redelivered else topic or "", ts, cycle, now)
                 return
-            if order == "same":
-                self._refuse(name, topic, f"{self._show(ts, cycle)} was already applied, with other values", now)
+            if order == "same" and not self._adds_fields(values, timeline.values):
+                self._drop_repeat(name, topic or "", ts, cycle, now)
                 return
-            if order != "next":
-                self._hold(asset, Held(ts, cycle, now, values), order == "ahead", topic)
+            if order in ("ahead", "behind"):
+                self._hold(asset, Held(ts, cycle, now, values), topic)
                 return
             if self.held:
-                self._give_up(name, topic, now)
+                self._give_up(name, self.held.pop(name, []), topic, now)
             self.recall(identity)
-            fleet.queue(asset, ts, timeline.clock(ts), cycle, now, values)
+        fleet.queue(asset, ts, clock_s, cycle, now, values)
         if self._refused:
             self._refused.pop(name, None)
+
+    def _respelt(self, fields: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The fields, with those that differ from the monitor's names only in letter case also under those names."""
+        others = fields.keys() - self._wanted
+        found = {name: fields[key] for key in others if (name := self._spellings.get(str(key).casefold()))}
+        return {**found, **fields} if found else fields
+
+    def _is_running(self, asset: Asset) -> bool:
+        self.fleet.step()
+        return not asset.estimate or asset.estimate["status"] != "stopped"
+
+    def _adds_fields(self, values: bytes, before: bytes) -> bool:
+        """Whether a frame with the last one's time is another part of it, as when each channel has a message."""
+        if self._counter or self.fleet.config.waveforms or len(values) != len(before):
+            return False
+        return bool((np.isnan(np.frombuffer(before, "<f4")) & ~np.isnan(np.frombuffer(values, "<f4"))).any())
+
+    def _drop_repeat(self, name: str, topic: str | None, ts: float, cycle: float, now: float) -> None:
+        """With no topic, it is the broker's doing and not worth a report."""
+        self.fleet.counters["duplicates"] += 1
+        if topic is not None:
+            self._report(name, topic, f"{self._show(ts, cycle)} is a repeat; it was dropped", now)
 
     def recall(self, identity: int) -> None:
         self._recent.add(identity)
@@ -135,7 +165,8 @@ class Gate:
 
     def recall_frame(self, name: str, ts: float, cycle: float, values: bytes) -> None:
         """Know a frame again if the broker sends it a second time."""
-        self.recall(_identity(name, ts, cycle, values))
+        # The values count too, to tell a repeat from a counter that has restarted.
+        self.recall(hash((name, ts if math.isnan(cycle) else cycle, values)))
 
     def forget(self, name: str) -> None:
         self.held.pop(name, None)
@@ -150,39 +181,39 @@ class Gate:
             raise FrameError(f"field {quote(counter)} is {quote(value)}; it must be a number, 0 or more")
         return cycle
 
-    def _hold(self, asset: Asset, frame: Held, ahead: bool, topic: str | None) -> None:
-        fleet, timeline, now = self.fleet, asset.timeline, frame.arrived
-        held = self.held.get(asset.name, [])
-        if any(_key(other.ts, other.cycle) == _key(frame.ts, frame.cycle) for other in held):
-            fleet.counters["duplicates"] += 1
-            return
-        if held and (
-            _key(frame.ts, frame.cycle) < _key(held[-1].ts, held[-1].cycle)
-            or math.isnan(frame.cycle) != math.isnan(held[-1].cycle)
-            or ahead != (timeline.order(held[-1].ts, held[-1].cycle, held[-1].arrived) == "ahead")
-        ):
-            self._give_up(asset.name, topic, now)
-        held = self.held.setdefault(asset.name, [])
+    def _hold(self, asset: Asset, frame: Held, topic: str | None) -> None:
+        fleet, timeline, name, now = self.fleet, asset.timeline, asset.name, frame.arrived
+        held = self.held.setdefault(name, [])
+        if held and not strays.continues(held[-1], frame, timeline):
+            if any(other.key == frame.key for other in held):
+                fleet.counters["duplicates"] += 1
+                return
+            self._give_up(name, held, topic, now)
+            held.clear()
         held.append(frame)
-        behind = _CONFIRM_SLIGHTLY_BEHIND if held[0].cycle > timeline.cycle / 2 else _CONFIRM_BEHIND
+        if len(held) > strays.MAX_HELD:
+            self._give_up(name, [held.pop(0)], topic, now)
         last = self._show(timeline.ts, math.nan if math.isnan(frame.cycle) else timeline.cycle)
-        if len(held) < (2 if ahead else behind):
-            where = f"{self._show(frame.ts, frame.cycle)} is {'far ahead of' if ahead else 'behind'} {last}"
-            self._report(asset.name, topic, f"{where}; it is held, and used if the next frames follow on from it", now)
+        verdict = strays.verdict(held, timeline, fleet.resumed)
+        if verdict == "wait":
+            side = "far ahead of" if strays.is_ahead(frame, timeline) else "behind"
+            where = f"{self._show(frame.ts, frame.cycle)} is {side} {last}"
+            self._report(name, topic, f"{where}; it is held, and used if the next frames follow on from it", now)
             return
-        del self.held[asset.name]
-        self._refused.pop(asset.name, None)
-        if not ahead and not math.isnan(frame.cycle):
+        self.forget(name)
+        if verdict == "new life":
             restart = f"the count restarted at {self._show(held[0].ts, held[0].cycle)} after {last}"
-            self._report(asset.name, topic, f"{restart}, so a new life has begun", now)
+            self._report(name, topic, f"{restart}, so a new life has begun", now)
             fleet.renew(asset, "unknown", held[0].ts)
         for ts, cycle, arrived, values in held:
-            self.recall_frame(asset.name, ts, cycle, values)
+            self.recall_frame(name, ts, cycle, values)
             fleet.queue(asset, ts, asset.timeline.clock(ts), cycle, arrived, values)
 
-    def _give_up(self, name: str, topic: str | None, now: float) -> None:
-        for frame in self.held.pop(name, ()):
-            self._refuse(name, topic, f"{self._show(frame.ts, frame.cycle)} was out of order; it was dropped", now)
+    def _give_up(self, name: str, frames: list[Held], topic: str | None, now: float) -> None:
+        """The asset's usual series may be sound, so these do not count towards `sensor`."""
+        for frame in frames:
+            self.fleet.counters["rejected"] += 1
+            self._report(name, topic, f"{self._show(frame.ts, frame.cycle)} was out of order; it was dropped", now)
 
     def _show(self, ts: float, cycle: float) -> str:
         return f"time {iso(ts)}" if math.isnan(cycle) else f"{quote(self._counter)[1:-1]} {cycle:.15g}"
@@ -210,16 +241,5 @@ class Gate:
         count, since = self._refused.get(name, (0, now))
         self._refused[name] = count + 1, since
         if count + 1 == SENSOR_FRAMES:
-            fleet.step()  # good frames that came first must not clear this alarm
             advice = f"its frames are being refused ({reason}); check what it sends"
-            condition = Condition("sensor", "warning", since, SENSOR_FRAMES, SENSOR_FRAMES, advice)
-            fleet.outlets.alarms.hold(fleet.name, name, condition, now)
-
-
-def _key(ts: float, cycle: float) -> float:
-    return ts if math.isnan(cycle) else cycle
-
-
-def _identity(name: str, ts: float, cycle: float, values: bytes) -> int:
-    """The values count too, to tell a repeat from a counter that has restarted."""
-    return hash((name, _key(ts, cycle), values))
+            fleet.distrust(name, Condition("sensor", "warning", since, SENSOR_FRAMES, SENSOR_FRAMES, advice), now)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wearwatch.engine.asset import Asset
 from wearwatch.monitors.protocol import Batch
 
 HEAD = struct.Struct("<qdddd")
@@ -60,6 +61,7 @@ class Layout:
         return usable
 
 
-def as_batch(records: Records, rows: Sequence[int]) -> Batch:
-    columns = (records[name].copy() for name in ("ts", "clock_s", "cycle", "values"))
-    return Batch(np.array(rows, np.intp), *columns)
+def as_batch(records: Records, assets: Sequence[Asset]) -> Batch:
+    rows = np.array([asset.row for asset in assets], np.intp)
+    cycle = records["cycle"] - np.array([asset.origin for asset in assets])
+    return Batch(rows, records["ts"].copy(), records["clock_s"].copy(), cycle, records["values"].copy())

@@ -17,7 +17,7 @@ SLICE_FRAMES = 512  # a step of this many keeps the loop away for well under a s
 
 def restep(monitor: Monitor, records: Records, assets: list[Asset]) -> Iterator[tuple[Asset, dict[str, Any], float]]:
     """Step frames that were applied before, and yield each estimate with its asset and time."""
-    batch = as_batch(records, [asset.row for asset in assets])
+    batch = as_batch(records, assets)
     for asset, ts, outcome in zip(assets, batch.ts.tolist(), monitor.step(batch), strict=True):
         if outcome.estimate is not None:
             yield asset, outcome.estimate, ts
@@ -86,12 +86,12 @@ class Warmup:
         self._claim_rows(fleet.assets.values())
         for row in set(self._row_lives) - {asset.row for asset in fleet.assets.values()}:
             self.monitor.state.clear(row)
-        same_counter = self._layout.counter == fleet.layout.counter
+        if self._layout.counter != fleet.layout.counter:
+            for asset in fleet.assets.values():
+                asset.forget_cycles()
         fleet.tap = None
         fleet.use(self.config, self.monitor)
         for asset in fleet.assets.values():
-            if not same_counter:
-                asset.timeline.forget_cycles()
             if asset.life in self._estimates:
                 fleet.remember(asset, *self._estimates[asset.life])
             elif asset.estimate:

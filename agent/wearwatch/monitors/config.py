@@ -19,6 +19,9 @@ class MonitorConfig(Section):
     warm_frames: ClassVar[int | None] = None
     """How many of a life's latest frames a new monitor is warmed on. None: the whole life."""
 
+    can_be_flat: ClassVar[bool] = False
+    """Whether all its readings may stay exactly the same for long. If not, that is taken for a frozen source."""
+
     name: Name
     kind: str
     topic: Annotated[str, AfterValidator(lambda text: TopicPattern(text).text)] = Field(

@@ -29,7 +29,7 @@ class Batch(NamedTuple):
     clock_s: NDArray[np.float64]
     """(frames,) For arithmetic. Equal to `ts` until the device's clock misbehaves; never decreases within a life."""
     cycle: NDArray[np.float64]
-    """(frames,) The `counter` field, rising within a life; NaN where the frame has none."""
+    """(frames,) The `counter` field, from the life's start; NaN if there is none. It falls only after a stray."""
     values: NDArray[np.float32]
     """(frames, columns) What `read` returned: finite, or NaN for missing."""
 
@@ -65,6 +65,8 @@ class Condition(NamedTuple):
     message: str
     """What is wrong and what to do. The engine puts the asset's name before it."""
     channel: str | None = None
+    after_s: float = 0.0
+    """If set, it holds only once the asset has sent nothing more for this long."""
 
 
 class Outcome(NamedTuple):

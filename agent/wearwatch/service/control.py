@@ -1,5 +1,6 @@
 """Commands that arrive over MQTT, and the replies to them."""
 
+import hashlib
 from collections.abc import Callable
 from typing import Any
 
@@ -11,13 +12,14 @@ from wearwatch.errors import WearwatchError, explain, quote
 from wearwatch.frames.jsontext import parse_json
 
 MAX_COMMAND_BYTES = 4096
-_REMEMBERED = 256
+_REMEMBERED = 64
 
 
 class Control:
-    def __init__(self, engine: Engine, reload: Callable[[], str]) -> None:
+    def __init__(self, engine: Engine, reload: Callable[[], str], done: dict[str, str]) -> None:
+        """`done` holds what recent commands led to, by their digests, and is kept through restarts."""
         self._engine, self._reload = engine, reload
-        self._replies: dict[tuple[str | int, bytes], dict[str, Any]] = {}
+        self._done = done
 
     def answer(self, payload: bytes, retained: bool, now: float) -> dict[str, Any]:
         """Carry out a command, unless it is one with an `id` that has just been carried out."""
@@ -31,8 +33,8 @@ class Control:
             reply["id"] = command.pop("id", None)
             if retained:
                 raise WearwatchError("a retained command would run again at every start; send it without retain")
-            if (key := (reply["id"], payload)) in self._replies:
-                return self._replies[key]
+            if (key := hashlib.sha256(payload).hexdigest()[:24]) in self._done:
+                return reply | {"ok": True, "message": self._done[key]}
             if command == {"command": "reload"}:
                 message = self._reload()
             else:
@@ -42,8 +44,8 @@ class Control:
         except WearwatchError as error:
             return reply | {"message": str(error)}
         reply |= {"ok": True, "message": message}
-        if reply["id"] is not None:
-            self._replies[key] = reply
-            if len(self._replies) > _REMEMBERED:
-                del self._replies[next(iter(self._replies))]
+        if reply["id"] is not None and command != {"command": "reload"}:  # a second reload does no harm
+            self._done[key] = message
+            if len(self._done) > _REMEMBERED:
+                del self._done[next(iter(self._done))]
         return reply

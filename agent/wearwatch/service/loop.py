@@ -50,7 +50,7 @@ class Service:
         self._store = Store(config.agent.state_dir, budget_bytes, self._topics, config.monitor, self._notifier.busy)
         self._engine, self._outbox = self._store.engine, self._store.outbox
         self._reloader = Reloader(self._store, path, config)
-        self._control = Control(self._engine, self._reload)
+        self._control = Control(self._engine, self._reload, self._store.notes.setdefault("commands", {}))
         self._link = Link(config.mqtt, client_id(config), [(self._topics.own("command"), 1)])
         self._link.on_ready = self._connected
         self._courier = Courier(self._link, self._outbox)
@@ -99,6 +99,7 @@ class Service:
             if feed.link.client or self._link.ready:
                 feed.link.maintain(time.monotonic())
         readable = self._wait(feeds)
+        self._watch_clock()
         for feed in feeds:
             if feed.link in readable:
                 feed.take()
@@ -185,12 +186,17 @@ class Service:
         for feed in self._feeds.values():
             feed.acknowledge()
 
+    def _watch_clock(self) -> None:
+        """When the gateway's clock is set, that is nobody's silence."""
+        now = time.time()
+        offset, self._clock_offset = self._clock_offset, now - time.monotonic()
+        if abs(offset - self._clock_offset) > _CLOCK_JUMP_S:
+            for fleet in self._engine.fleets:
+                fleet.resume(now)
+
     def _tick(self) -> None:
         now, self._ticked = time.time(), time.monotonic()
-        offset, self._clock_offset = self._clock_offset, now - self._ticked
         for feed in self._feeds.values():
-            if abs(offset - self._clock_offset) > _CLOCK_JUMP_S:  # the clock was set, which is nobody's silence
-                feed.fleet.resume(now)
             if feed.link.ready:
                 feed.gate.tick(now)
                 feed.fleet.tick(now)

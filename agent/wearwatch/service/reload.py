@@ -91,11 +91,12 @@ class Reloader:
         self.warmups[config.name] = Warmup(gate.fleet, config, monitor, self._store.past(gate.fleet, config))
 
     def _settle(self) -> None:
-        """Warm the monitors whose saved state did not fit, and clear the alarms of those that are gone."""
+        """Warm the monitors whose saved state did not fit, and clear up after those that are gone."""
         engine = self._store.engine
         for name, gate in engine.gates.items():
             if gate.fleet.cold and name not in self.warmups:
                 self._warm(gate, gate.fleet.config, gate.fleet.monitor)
+        self._store.withdraw_estimates()
         for alarm in list(engine.alarms):
             if alarm.monitor not in engine.gates:
                 engine.alarms.apply(alarm, "reset", time.time())

@@ -26,7 +26,11 @@ BEGIN;
 CREATE TABLE notes (name TEXT PRIMARY KEY, json BLOB NOT NULL);
 CREATE TABLE layouts (id INTEGER PRIMARY KEY, monitor TEXT NOT NULL, json TEXT NOT NULL, UNIQUE (monitor, json));
 CREATE TABLE lives (
-    id INTEGER PRIMARY KEY, monitor TEXT NOT NULL, asset TEXT NOT NULL, outcome TEXT  -- NULL: running
+    id INTEGER PRIMARY KEY,
+    monitor TEXT NOT NULL,
+    asset TEXT NOT NULL,
+    outcome TEXT,              -- NULL: running
+    origin REAL NOT NULL       -- the count at which it began
 );
 CREATE TABLE journal (id INTEGER PRIMARY KEY, layout INTEGER NOT NULL, crc INTEGER NOT NULL, records BLOB NOT NULL);
 CREATE TABLE checkpoints (

@@ -23,15 +23,16 @@ class Life(NamedTuple):
     number: int
     """Counts the asset's lives from 1."""
     outcome: str | None
+    origin: float
 
 
 def read_lives(db: sqlite3.Connection, monitor: str) -> list[Life]:
     counts, lives = Counter[str](), []
-    for life, asset, outcome in db.execute(
-        "SELECT id, asset, outcome FROM lives WHERE monitor = ? ORDER BY id", (monitor,)
+    for life, asset, outcome, origin in db.execute(
+        "SELECT id, asset, outcome, origin FROM lives WHERE monitor = ? ORDER BY id", (monitor,)
     ):
         counts[asset] += 1
-        lives.append(Life(life, asset, counts[asset], outcome))
+        lives.append(Life(life, asset, counts[asset], outcome, origin))
     return lives
 
 

@@ -21,6 +21,9 @@ def recover(db: sqlite3.Connection, gate: Gate) -> Ledger:
     fleet, ledger, recorder = gate.fleet, Ledger(gate.fleet), gate.fleet.outlets.recorder
     lives = read_lives(db, fleet.name)
     running = {life.id: fleet.add(life.asset, life.id) for life in lives if life.outcome is None}
+    for stored in lives:
+        if stored.id in running:
+            running[stored.id].origin = stored.origin
     layouts = {key: fleet.layout if it == fleet.layout else it for key, it in read_layouts(db, fleet.name).items()}
     settled, warm = {}, True
     for life, asset in running.items():
@@ -86,6 +89,8 @@ def _rebuild(db: sqlite3.Connection, layouts: dict[int, Layout], fleet: Fleet, a
 
 def _note(assets: list[Asset], records: list[bytes], same_counter: bool) -> None:
     for asset, record in zip(assets, records, strict=True):
-        asset.timeline.note(*HEAD.unpack_from(record)[1:])
+        _, ts, clock_s, cycle, arrived = HEAD.unpack_from(record)
+        asset.timeline.note(ts, clock_s, cycle, arrived, record[HEAD.size :])
+        asset.pending = ()
         if not same_counter:
-            asset.timeline.forget_cycles()
+            asset.forget_cycles()

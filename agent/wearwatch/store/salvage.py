@@ -25,7 +25,7 @@ _LAST_ROW = 2**40
 
 _TYPES: dict[str, tuple[Any, ...]] = {
     "layouts": (int, str, str),
-    "lives": (int, str, str, str | None),
+    "lives": (int, str, str, str | None, float),
     "notes": (str, bytes),
     "alarms": (bytes, bytes),
     "outbox": (int, str, bytes),
@@ -107,7 +107,8 @@ def _readable(db: sqlite3.Connection, table: str) -> Iterator[Row]:
 def _reconcile(db: sqlite3.Connection) -> None:
     """Make the rows that were saved agree with each other."""
     for life, text in db.execute("SELECT life, json FROM checkpoints").fetchall():
-        db.execute("INSERT OR IGNORE INTO lives VALUES (?, ?, ?, NULL)", (life, *parse(text)["owner"]))
+        saved = parse(text)
+        db.execute("INSERT OR IGNORE INTO lives VALUES (?, ?, ?, NULL, ?)", (life, *saved["owner"], saved["origin"]))
     db.execute("DELETE FROM journal WHERE layout NOT IN (SELECT id FROM layouts)")
     db.execute("DELETE FROM history WHERE layout NOT IN (SELECT id FROM layouts) OR life NOT IN (SELECT id FROM lives)")
     db.execute("DELETE FROM notes WHERE name = ?", (database.ALARMS_COMPLETE,))

@@ -24,7 +24,7 @@ from wearwatch.messages import Topics
 from wearwatch.monitors.config import MonitorConfig
 from wearwatch.monitors.protocol import Monitor
 from wearwatch.store import database
-from wearwatch.store.history import Run, past_of
+from wearwatch.store.history import Run, past_of, read_lives
 from wearwatch.store.ledger import Ledger
 from wearwatch.store.outbox import Outbox
 from wearwatch.store.recovery import recover
@@ -121,6 +121,13 @@ class Store(Recorder):
             raise WearwatchError(f"monitor {name} cannot be removed until its state is saved: {self.problem}")
         del self.ledgers[name], self.engine.gates[name]
 
+    def withdraw_estimates(self) -> None:
+        """Take off the broker those of monitors that are gone, which could otherwise read `ok` for ever."""
+        for monitor in set(self.notes.get("monitors", ())) - self.engine.gates.keys():
+            for asset in {life.asset for life in read_lives(self._db, monitor) if life.outcome is None}:
+                self.outbox.add(self.engine.topics.estimate(monitor, asset), b"")
+        self.notes["monitors"] = list(self.engine.gates)
+
     def begin_life(self, fleet: Fleet, asset: Asset) -> None:
         super().begin_life(fleet, asset)
         self._lives[asset.life] = fleet.name, asset.name
@@ -189,7 +196,7 @@ class Store(Recorder):
         with db:
             db.execute("BEGIN IMMEDIATE")
             db.executemany(
-                "INSERT OR IGNORE INTO lives VALUES (?, ?, ?, NULL)",
+                "INSERT OR IGNORE INTO lives VALUES (?, ?, ?, NULL, 0)",
                 [(life, *names) for life, names in self._lives.items()],
             )
             db.executemany("UPDATE lives SET outcome = ?2 WHERE id = ?1", self._outcomes.items())

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from wearwatch.engine.asset import Held
 from wearwatch.engine.gate import Gate
+from wearwatch.engine.strays import Held
 from wearwatch.frames.join import Partial
 
 

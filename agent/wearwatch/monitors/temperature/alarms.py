@@ -69,7 +69,7 @@ class Limits:
         low, high, value = self._low, self._high, reading.value
         if ambient + self._rise < high + _ROUNDING:
             high = ambient + self._rise - _ROUNDING
-        if not low < value < high:
+        if reading.believed_after_s or not low < value < high:
             return True
         if reading.forecast:
             for value in reading.forecast[: self._horizons]:
@@ -127,13 +127,16 @@ class Limits:
         if excess >= 0 or limit == latch.threshold:
             latch.value, latch.threshold = value, limit
 
-    def conditions(self, latches: Sequence[Latch]) -> list[Condition]:
+    def conditions(self, latches: Sequence[Latch], ts: float, reading: Reading) -> list[Condition]:
         measured, foreseen, rise = latches
-        found = []
+        found, after_s = [], 0.0
+        if reading.believed_after_s and reading.shown is not None and not measured.active:
+            measured, after_s = Latch(), reading.believed_after_s  # as it would be, were the reading believed
+            self._judge(measured, ts, reading, [reading.shown], self._low, self._high, self._config.limit_frames)
         if measured.active:
             side, advice = self._side(measured)
             text = f"reads {measured.value:.1f}; its {side} limit is {measured.threshold:g}. {advice} now."
-            found.append(self._condition("temperature", "critical", measured, text))
+            found.append(self._condition("temperature", "critical", measured, text)._replace(after_s=after_s))
         if foreseen.active:
             side, advice = self._side(foreseen)
             limit = f"its {side} limit of {foreseen.threshold:g}"

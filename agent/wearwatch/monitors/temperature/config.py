@@ -55,6 +55,8 @@ class LearnerConfig(Section):
 class TemperatureConfig(MonitorConfig):
     warm_frames: ClassVar[int | None] = 10_000
 
+    can_be_flat: ClassVar[bool] = True  # it judges each probe by its own habits
+
     kind: Literal["temperature"]
     channels: tuple[str, ...] = Field(min_length=1, max_length=64, description="The temperature fields to watch.")
     period: Duration = Field(60.0, description="The time step of the forecasts; one estimate goes out per period.")

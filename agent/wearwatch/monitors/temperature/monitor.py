@@ -119,7 +119,7 @@ class TemperatureMonitor:
         for name, limits, reading in zip(self._channels, self._limits, readings, strict=True):
             own = latches[LATCHES * reading.channel : LATCHES * (reading.channel + 1)]
             limits.judge(own, ts, reading, ambient, closes=estimate is not None)
-            conditions += limits.conditions(own)
+            conditions += limits.conditions(own, ts, reading)
             if estimate and (in_s := limits.time_to_limit_s(reading)) is not None:
                 estimate["channels"][name]["time_to_limit_s"] = in_s
         for index, latch in enumerate(latches):

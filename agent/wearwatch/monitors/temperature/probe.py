@@ -78,9 +78,9 @@ class Probe:
         waiting = self.doubted == self.doubted
         if reading != reading:
             # A probe that reports on change confirms a jump by saying no more.
-            if clock_s - self.read_s > 3 * max(rules.period_s, self.interval_s):
+            if clock_s - self.read_s > self.patience_s(rules):
                 self.lone = False
-                if waiting and self.faults < 1 and abs(self.doubted - self.value) <= BELIEVABLE_LEAP:
+                if self.silence_confirms:
                     self._believe(self.doubted, self.read_s, rules)
             return
         if not rules.lowest <= reading <= rules.highest or reading == _DISCONNECTED:
@@ -102,6 +102,15 @@ class Probe:
             self.doubted = reading
         else:
             self._believe(reading, clock_s, rules)
+
+    def patience_s(self, rules: Rules) -> float:
+        """How long the next reading is waited for."""
+        return 3 * max(rules.period_s, self.interval_s)
+
+    @property
+    def silence_confirms(self) -> bool:
+        """Whether a reading waits that will be believed if no other comes."""
+        return self.faults < 1 and abs(self.doubted - self.value) <= BELIEVABLE_LEAP
 
     def jump_is_likely(self, rules: Rules) -> bool:
         """Whether the reading that waits is more probably real than not."""

@@ -32,6 +32,8 @@ class Reading:
     """The probe has been failing, so a reading inside the limits proves nothing."""
     guess: bool = False
     """The forecast starts from a reading that is not yet believed."""
+    believed_after_s: float = 0.0
+    """If set, the value shown is not yet believed, but will be after this much silence."""
     status: str = "ok"
     reason: str | None = None
     forecast: list[float] | None = None
@@ -59,7 +61,10 @@ class Sampler:
     def __init__(self, config: TemperatureConfig) -> None:
         self._period_s, self._hold_s = config.period, config.hold_s
         self._warm_up = config.horizons[-1] + _WARM_UP
-        self._settling = f"settling after a stuck probe, or a silence of over {span(self._hold_s)} (hold)"
+        self._settling = (
+            f"settling after a stuck probe, or a silence of over {span(self._hold_s)} (hold); "
+            "if frames always come that seldom, set a longer period"
+        )
         self._names = names = config.fields
         self._channels = len(config.channels)
         self._ambient = names.index(config.ambient) if config.ambient else None
@@ -144,6 +149,7 @@ class Sampler:
         if waiting:
             reading.shown, reading.reason = probe.doubted, "a sudden change waits for the next reading to confirm it"
             reading.guess = probe.jump_is_likely(self._rules[reading.channel])
+            reading.believed_after_s = probe.silence_confirms * probe.patience_s(self._rules[reading.channel])
         elif sent != probe.value and sent == sent:
             reading.reason = f"{sent:g} is not a possible reading"
         if probe.failing and not probe.good:
