@@ -102,6 +102,8 @@ def open_graph(graph: bytes) -> "InferenceSession":
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_cpu_mem_arena = False  # an arena would keep the largest batch's memory for good
     options.enable_mem_pattern = False  # it would cache a plan for every batch shape ever seen
+    # The higher levels take more memory, and make these graphs no faster.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.log_severity_level = 4
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 

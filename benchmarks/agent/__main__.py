@@ -1,9 +1,6 @@
 """Print the tables of docs/performance.md."""
 
 import argparse
-import os
-
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from benchmarks.agent import commands, service
 from benchmarks.agent.loads import LOADS

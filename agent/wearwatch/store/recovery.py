@@ -20,6 +20,7 @@ def recover(db: sqlite3.Connection, gate: Gate) -> Ledger:
     """If the saved state does not fit the monitor, the fleet is left `cold`, to be warmed from history."""
     fleet, ledger, recorder = gate.fleet, Ledger(gate.fleet), gate.fleet.outlets.recorder
     lives = read_lives(db, fleet.name)
+    fleet.monitor.state.reserve(2 * sum(life.outcome is None for life in lives))  # growing would copy it all
     running = {life.id: fleet.add(life.asset, life.id) for life in lives if life.outcome is None}
     for stored in lives:
         if stored.id in running:

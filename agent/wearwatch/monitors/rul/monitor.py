@@ -21,8 +21,8 @@ from wearwatch.monitors.state import StateTable
 
 _DRIVERS = 3
 # One call's limits. They bound its memory, and the graph's loop over time slows down on longer runs.
-_BLOCK_STEPS = 128
-_BLOCK_FRAMES = 512
+_BLOCK_STEPS = 64
+_BLOCK_FRAMES = 256
 _ADVICE = {"warning": "plan maintenance", "critical": "service it now, or take it out of use"}
 
 

@@ -1,5 +1,7 @@
 """The recurrent hidden layer of an OR-ELM: h = tanh(layernorm(W x + V h))."""
 
+import random
+
 import numpy as np
 
 from wearwatch.monitors.temperature.recursive import Arrays, Floats, Index, Indices, LeastSquares
@@ -19,9 +21,11 @@ class HiddenLayer:
     """
 
     def __init__(self, networks: int, lags: int, units: int, keep: float) -> None:
-        random = np.random.RandomState(0)  # unlike a Generator's, its stream is the same in every numpy version
-        self._projections = [
-            (random.standard_normal((networks, width, units)) / np.sqrt(width)).astype(np.float32)
+        # Python promises this stream in every version, which saved state relies on; and numpy.random takes 3 MB.
+        draws = iter(random.Random(0).random, None)
+        self._projections = [  # uniform, with a variance of 1 / width
+            (np.fromiter(draws, np.float32, networks * width * units).reshape(networks, width, units) - 0.5)
+            * (12 / width) ** 0.5
             for width in (lags, units)
         ]
         self._autoencoders = [
