@@ -32,7 +32,7 @@ def run_frames(
         asset = gate.fleet.assets.get(name)
         now = _own_time(fields, asset.timeline.arrived if asset else started)
         if asset:
-            gate.fleet.check_silence(asset, now)
+            gate.fleet.silence.check(asset, now)
         gate.admit(name if asset else asset_name(name), fields, now)
         if count % BATCH_FRAMES == 0:
             yield from engine.flush()

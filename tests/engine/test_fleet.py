@@ -41,7 +41,7 @@ def test_the_agents_absences_are_not_learnt_as_the_assets_habit(rig):
     for day in range(3):
         rig.send(steady("g", 100, first=1540 * day))
         rig.now += 86400
-        rig.engine.gate("gyro").fleet.resume(rig.now)
+        rig.engine.gate("gyro").fleet.silence.resume(rig.now)
         rig.send(steady("g", 1440, first=1540 * day + 100), every_s=0)
     rig.wait(3600)
     assert rig.alarms("stale") == [True]
@@ -64,7 +64,7 @@ def test_stale_leaves_other_alarms_standing(rig):
 def test_the_agents_own_absence_is_not_the_assets_silence(rig):
     rig.send(life("engine", 1)[:20])
     rig.now += 86400
-    rig.engine.gate("engine").fleet.resume(rig.now)
+    rig.engine.gate("engine").fleet.silence.resume(rig.now)
     rig.wait(70)
     assert rig.alarms("stale") == []
     rig.wait(300)

@@ -58,7 +58,7 @@ def test_a_backlog_without_times_is_spread_over_the_silence(rig):
     rig.send(untimed[:30])
     rig.now += 30 * 60
     fleet = rig.engine.gate("gyro").fleet
-    fleet.resume(rig.now)
+    fleet.silence.resume(rig.now)
     before = len(rig.of("estimate"))
     rig.send(untimed[30:], every_s=0.001)
     assert fleet.assets["g"].timeline.clock_s == pytest.approx(rig.now, abs=60)

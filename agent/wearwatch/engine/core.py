@@ -74,7 +74,7 @@ class Engine:
         """Let time pass: silent assets go `stale`, shelves expire, and frames being joined are closed."""
         for gate in self.gates.values():
             gate.tick(now)
-            gate.fleet.tick(now)
+            gate.fleet.silence.tick(now)
         self.alarms.expire_shelves(now)
 
     def act(self, action: Action, now: float) -> str:

@@ -11,12 +11,12 @@ from wearwatch.engine.asset import Asset, LifeOutcome, withheld
 from wearwatch.engine.recorder import Recorder
 from wearwatch.engine.records import HEAD, Layout, as_batch
 from wearwatch.engine.rejections import Rejections
-from wearwatch.engine.timeline import STALE_LEAST_S
+from wearwatch.engine.silence import Silence
 from wearwatch.errors import FrameError
 from wearwatch.messages import Message, Topics
 from wearwatch.monitors.config import MonitorConfig
 from wearwatch.monitors.protocol import Condition, Monitor, Outcome
-from wearwatch.times import iso, span
+from wearwatch.times import iso
 
 SENSOR_FRAMES = 5  # unusable frames in a row that raise `sensor`; fewer is a glitch
 _PROBATION_FRAMES = 20
@@ -38,8 +38,7 @@ class Fleet:
         self.outlets = outlets
         self.assets: dict[str, Asset] = {}
         self.counters = Counter[str]()
-        self.resumed = -math.inf
-        """When the agent last began to listen."""
+        self.silence = Silence(self)
         self.tap: Callable[[Layout, bytes], None] | None = None
         """Hears of applied frames while a new model is being warmed."""
         self._free_rows: list[int] = []
@@ -52,8 +51,7 @@ class Fleet:
         self.config, self.monitor = config, monitor
         self.layout = layout_of(config, monitor)
         self.fingerprint = fingerprint_of(config, monitor)
-        self._least_timeout_s = config.stale_after or max(STALE_LEAST_S, monitor.quiet_s)
-        self._next_stale = -math.inf
+        self.silence.reconsider()
 
     @property
     def cold(self) -> bool:
@@ -80,10 +78,9 @@ class Fleet:
         if not timeline.frames and (origin := timeline.origin(cycle)):
             asset.origin = origin
             self.outlets.recorder.changed(self, asset)
-        if timeline.note(ts, clock_s, cycle, arrived, values, self.resumed):
+        if timeline.note(ts, clock_s, cycle, arrived, values, self.silence.resumed):
             self.counters["gaps"] += 1
-        if self._next_stale > arrived + self._least_timeout_s:
-            self._next_stale = min(self._next_stale, self.stale_at(asset))
+        self.silence.heard(asset, arrived)
         self._waiting.append(asset)
         self._records.append(HEAD.pack(asset.life, ts, clock_s, cycle, arrived) + values)
 
@@ -168,7 +165,7 @@ class Fleet:
         asset.pending = [it for it in conditions if it.after_s and (it.alarm, it.channel) not in active]
         if asset.pending:
             self.outlets.recorder.changed(self, asset)
-            self._next_stale = -math.inf
+            self.silence.reconsider()
         return [condition for condition in conditions if condition not in asset.pending]
 
     def distrust(self, name: str, condition: Condition, now: float) -> None:
@@ -192,49 +189,6 @@ class Fleet:
         if message := self.latest(asset):
             self.outlets.publish(message)
 
-    def timeout_s(self, asset: Asset) -> float:
-        return self.config.stale_after or max(asset.timeline.timeout_s(), self._least_timeout_s)
-
-    def stale_at(self, asset: Asset) -> float:
-        """After the agent's own absence an asset gets a third of its timeout, more than one cadence, to be heard."""
-        timeout_s = self.timeout_s(asset)
-        return max(asset.timeline.arrived + timeout_s, self.resumed + timeout_s / 3)
-
-    def tick(self, now: float) -> None:
-        """Raise `stale` where it is due. The assets are searched only when one can be."""
-        if now < self._next_stale:
-            return
-        deadlines = [due for asset in self.assets.values() if (due := self.check_silence(asset, now)) is not None]
-        self._next_stale = max(min(deadlines, default=math.inf), now + 0.5)
-
-    def check_silence(self, asset: Asset, now: float) -> float | None:
-        """Raise what the asset's silence calls for, and return when it next will, unless it is `stale`."""
-        due = self.stale_at(asset)
-        if now >= due or asset.pending:
-            self.step()
-        if asset.pending:
-            confirmed = max(asset.timeline.arrived, self.resumed) + max(it.after_s for it in asset.pending)
-            if now < min(confirmed, due):
-                return min(confirmed, due)
-            for condition in asset.pending:
-                self.outlets.alarms.hold(self.name, asset.name, condition, min(confirmed, due))
-            asset.pending = ()
-        if now < due:
-            return due
-        if not self.outlets.alarms.is_active(self.name, asset.name, "stale"):
-            heard, timeout_s = asset.timeline.arrived, self.timeout_s(asset)
-            advice = f"no usable frame for {span(due - heard)}, so its health is unknown; check its power and network"
-            condition = Condition("stale", "warning", heard, round(due - heard, 1), round(timeout_s, 1), advice)
-            self.outlets.alarms.hold(self.name, asset.name, condition, due)
-            self.announce(asset)
-        return None
-
-    def resume(self, now: float) -> None:
-        self.resumed, self._next_stale = now, -math.inf
-        for asset in self.assets.values():
-            if not asset.timeline.arrived <= now:  # the gateway's clock has stepped back
-                asset.timeline.arrived = now
-
     def renew(self, asset: Asset, outcome: LifeOutcome, now: float) -> None:
         """End the asset's life and begin its next."""
         self._end_life(asset, outcome, now)
@@ -244,7 +198,7 @@ class Fleet:
         asset.published_s = asset.refused_at = -math.inf
         asset.out_of_range, asset.probation, asset.origin, asset.pending = 0, 0, 0.0, ()
         self.outlets.recorder.changed(self, asset)
-        self._next_stale = -math.inf
+        self.silence.reconsider()
         if asset.estimate:
             blank = {key: None for key in ("cycle", "anomaly", "onset") if key in asset.estimate} | {"ts": iso(now)}
             asset.estimate = withheld(asset.estimate | blank, "learning", "a new life has begun, with no frame yet")

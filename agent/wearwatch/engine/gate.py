@@ -112,29 +112,37 @@ class Gate:
             self._refuse(name, topic, f"its readings are frozen: exactly the same for {timeline.repeats} frames", now)
             return
         if stamp is None and math.isnan(cycle):
-            clock_s = timeline.untimed_clock(now, fleet.resumed)
+            fleet.queue(asset, ts, timeline.untimed_clock(now, fleet.silence.resumed), cycle, now, values)
+        elif (clock_s := self._place(asset, ts, cycle, values, now, topic, redelivered)) is not None:
+            fleet.queue(asset, ts, clock_s, cycle, now, values)
         else:
-            key = ts if math.isnan(cycle) else cycle
-            identity, order = hash((name, key, values)), timeline.order(ts, cycle, now)
-            clock_s = timeline.clock(ts)
-            if order == "same" and math.isnan(cycle) and timeline.clock_is_stuck(values, now):
-                order, clock_s = "next", clock_s + max(now - timeline.arrived, 1e-3)
-            doubtful = order != "next" or redelivered or timeline.ends_previous_life(key)
-            if doubtful and (identity in self._recent or identity in self._older):
-                self._drop_repeat(name, None if redelivered else topic or "", ts, cycle, now)
-                return
-            if order == "same" and not self._adds_fields(values, timeline.values):
-                self._drop_repeat(name, topic or "", ts, cycle, now)
-                return
-            if order in ("ahead", "behind"):
-                self._hold(asset, Held(ts, cycle, now, values), topic)
-                return
-            if self.held:
-                self._give_up(name, self.held.pop(name, []), topic, now)
-            self.recall(identity)
-        fleet.queue(asset, ts, clock_s, cycle, now, values)
+            return
         if self._refused:
             self._refused.pop(name, None)
+
+    def _place(
+        self, asset: Asset, ts: float, cycle: float, values: bytes, now: float, topic: str | None, redelivered: bool
+    ) -> float | None:
+        """The monitor's clock for a frame that is next in order. Any other is dropped or held."""
+        name, timeline, timed = asset.name, asset.timeline, math.isnan(cycle)
+        key = ts if timed else cycle
+        identity, order, clock_s = _identity(name, key, values), timeline.order(ts, cycle, now), timeline.clock(ts)
+        if order == "same" and timed and timeline.clock_is_stuck(values, now, self.fleet.silence.resumed):
+            order, clock_s = "next", clock_s + max(now - timeline.arrived, 1e-3)
+        doubtful = order != "next" or redelivered or timeline.ends_previous_life(key)
+        known = doubtful and (identity in self._recent or identity in self._older)
+        if known or (order == "same" and not self._adds_fields(values, timeline.values)):
+            self.fleet.counters["duplicates"] += 1
+            if not redelivered:
+                self._report(name, topic, f"{self._show(ts, cycle)} is a repeat; it was dropped", now)
+            return None
+        if order in ("ahead", "behind"):
+            self._hold(asset, Held(ts, cycle, now, values), topic)
+            return None
+        if self.held:
+            self._give_up(name, self.held.pop(name, []), topic, now)
+        self._recall(identity)
+        return clock_s
 
     def _respelt(self, fields: Mapping[str, Any]) -> Mapping[str, Any]:
         """The fields, with those that differ from the monitor's names only in letter case also under those names."""
@@ -152,21 +160,14 @@ class Gate:
             return False
         return bool((np.isnan(np.frombuffer(before, "<f4")) & ~np.isnan(np.frombuffer(values, "<f4"))).any())
 
-    def _drop_repeat(self, name: str, topic: str | None, ts: float, cycle: float, now: float) -> None:
-        """With no topic, it is the broker's doing and not worth a report."""
-        self.fleet.counters["duplicates"] += 1
-        if topic is not None:
-            self._report(name, topic, f"{self._show(ts, cycle)} is a repeat; it was dropped", now)
-
-    def recall(self, identity: int) -> None:
+    def _recall(self, identity: int) -> None:
         self._recent.add(identity)
         if len(self._recent) >= RECENT_FRAMES:
             self._recent, self._older = set(), self._recent
 
     def recall_frame(self, name: str, ts: float, cycle: float, values: bytes) -> None:
         """Know a frame again if the broker sends it a second time."""
-        # The values count too, to tell a repeat from a counter that has restarted.
-        self.recall(hash((name, ts if math.isnan(cycle) else cycle, values)))
+        self._recall(_identity(name, ts if math.isnan(cycle) else cycle, values))
 
     def forget(self, name: str) -> None:
         self.held.pop(name, None)
@@ -194,7 +195,7 @@ class Gate:
         if len(held) > strays.MAX_HELD:
             self._give_up(name, [held.pop(0)], topic, now)
         last = self._show(timeline.ts, math.nan if math.isnan(frame.cycle) else timeline.cycle)
-        verdict = strays.verdict(held, timeline, fleet.resumed)
+        verdict = strays.verdict(held, timeline, fleet.silence.resumed)
         if verdict == "wait":
             side = "far ahead of" if strays.is_ahead(frame, timeline) else "behind"
             where = f"{self._show(frame.ts, frame.cycle)} is {side} {last}"
@@ -243,3 +244,8 @@ class Gate:
         if count + 1 == SENSOR_FRAMES:
             advice = f"its frames are being refused ({reason}); check what it sends"
             fleet.distrust(name, Condition("sensor", "warning", since, SENSOR_FRAMES, SENSOR_FRAMES, advice), now)
+
+
+def _identity(name: str, key: float, values: bytes) -> int:
+    """The values count too, to tell a repeat from a counter that has restarted."""
+    return hash((name, key, values))

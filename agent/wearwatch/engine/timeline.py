@@ -89,9 +89,9 @@ class Timeline:
         self.backlog_owed = self.backlog_s > 0 and self.arrived < resumed
         return (self.clock_s + step if self.backlog_owed else self.clock(now)) + owed
 
-    def clock_is_stuck(self, values: bytes, now: float) -> bool:
+    def clock_is_stuck(self, values: bytes, now: float, resumed: float) -> bool:
         """Whether a frame with the last one's time is a new one from a dead clock, which is then no use."""
-        return values != self.values and (self.stuck or now - self.arrived > _CLOCK_SKEW_S)
+        return values != self.values and (self.stuck or now - max(self.arrived, resumed) > _CLOCK_SKEW_S)
 
     @property
     def frozen(self) -> bool:

@@ -192,14 +192,14 @@ class Service:
         offset, self._clock_offset = self._clock_offset, now - time.monotonic()
         if abs(offset - self._clock_offset) > _CLOCK_JUMP_S:
             for fleet in self._engine.fleets:
-                fleet.resume(now)
+                fleet.silence.resume(now)
 
     def _tick(self) -> None:
         now, self._ticked = time.time(), time.monotonic()
         for feed in self._feeds.values():
             if feed.link.ready:
                 feed.gate.tick(now)
-                feed.fleet.tick(now)
+                feed.fleet.silence.tick(now)
         self._engine.alarms.expire_shelves(now)
         if self._link.ready:
             self._orphans.look()
@@ -241,7 +241,7 @@ class Service:
     def _subscribed(self, feed: Feed) -> None:
         self._store.notes[f"filter/{feed.fleet.name}"] = feed.filter
         feed.window = Window()
-        feed.fleet.resume(time.time())
+        feed.fleet.silence.resume(time.time())
         self._publish(filter(None, map(feed.fleet.latest, feed.fleet.assets.values())))
 
     def _report(self, stopping: bool = False) -> None:
