@@ -41,14 +41,17 @@ def peer_cost(module, load, argument, assets, count):
 
 
 def peers(chosen, scale):
-    """At 1,000 assets, working off a backlog"""
+    """At 1,000 assets, working off a backlog; medians of three rounds"""
     yield "", "Agent, µs", "Floor, µs", "Plain stack, µs", "CPU ÷ floor's", "CPU ÷ plain's", "Frames/s ÷ plain's"
     for load in chosen:
-        agent, size = agent_cost(load, 1000, int(load.frames * scale))
-        floor = peer_cost("floor", load, size, 1000, int(30_000 * scale))
-        plain = peer_cost("plain", load, load.name, 1000, int(load.plain_frames * scale))
-        ratios = agent.cpu_us / floor.cpu_us, agent.cpu_us / plain.cpu_us, agent.per_second / plain.per_second
-        yield load.name, agent.cpu_us, floor.cpu_us, plain.cpu_us, *ratios
+        rounds = []
+        for _ in range(3):
+            agent, size = agent_cost(load, 1000, int(load.frames * scale))
+            floor = peer_cost("floor", load, size, 1000, int(30_000 * scale))
+            plain = peer_cost("plain", load, load.name, 1000, int(load.plain_frames * scale))
+            ratios = agent.cpu_us / floor.cpu_us, agent.cpu_us / plain.cpu_us, agent.per_second / plain.per_second
+            rounds.append((agent.cpu_us, floor.cpu_us, plain.cpu_us, *ratios))
+        yield load.name, *np.median(rounds, axis=0)
 
 
 def fleets(chosen, scale):
