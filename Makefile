@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
+# Compiling all of torch takes a minute, so pip leaves each module to be compiled at its first use.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench soak
 
@@ -16,6 +18,8 @@ lint: .venv/has-dev
 
 # These two need Mosquitto, and Linux.
 bench: .venv/has-dev
+	@# As a user's install would be. Some packages hold files for a later Python, which fail.
+	@$(BIN)/python -m compileall -qq -j0 agent training export .venv || true
 	$(BIN)/python -m benchmarks.agent $(ARGS)
 
 soak: .venv/has-dev
