@@ -1,32 +1,19 @@
-"""Whether a model depends on how its table was written, and how `replay` and `history` grow with their input.
+"""Whether a model depends on how its table was written. Training and export go through the command line.
 
-    python -m benchmarks.user_files accuracy DATA/cmapss [--subset FD001] [--updates 150] [--seeds 1]
-    python -m benchmarks.user_files growth [--frames 20000]
-
-Everything goes through the command line, as a user would run it.
+python -m benchmarks.user_files DATA/cmapss [--subset FD001] [--updates 150] [--seeds 1]
 """
 
 import argparse
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import closing
-from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from wearwatch.bundle import load_bundle
-from wearwatch.commands.init import EXAMPLE
-from wearwatch.config import load_config
-from wearwatch.messages import encode
 from wearwatch.monitors.rul.spec import RulSpec
-from wearwatch.offline import run_messages
-from wearwatch.store.store import Store
-from wearwatch.tools.simulator.fleet import machine, topic_of
 from wearwatch_training.rul.fleet import Columns
 from wearwatch_training.rul.lives import add_table_arguments, read_fleet
 from wearwatch_training.rul.trial import run_trial
@@ -52,24 +39,12 @@ METRIC = {  # C-MAPSS's columns in order, each under a new name, with the scale 
     **{f"{turbine} bleed (kg/s)": POUNDS for turbine in ("HPT", "LPT")},
 }
 # The peak is read from inside, since a child's ru_maxrss starts at its parent's.
-MEASURED = """
-import sys, time
-from wearwatch.cli import main
-code = main()
-peak = next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM"))
-print(time.process_time(), peak, file=sys.stderr)
-sys.exit(code)
-"""
 
 
-def wearwatch(*words: object) -> tuple[float, float]:
-    """Run a command, and return its CPU seconds and peak megabytes, start-up included."""
-    command = [sys.executable, "-c", MEASURED, *map(str, words)]
-    done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+def wearwatch(*words: object) -> None:
+    done = subprocess.run([sys.executable, "-m", "wearwatch", *map(str, words)], capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
-    seconds, peak_kb = done.stderr.split()[-2:]
-    return float(seconds), int(peak_kb) / 1024
 
 
 def rewrite(source: Path, target: Path) -> None:
@@ -110,53 +85,14 @@ def accuracy(args: argparse.Namespace, folder: Path) -> None:
             print(f"{args.subset}, seed {seed}, {form}: RMSE {rmse:.2f} cycles, derived cap {cap:g}", flush=True)
 
 
-def engine_frames(config: Any, count: int) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Whole lives, one engine after another. Ten lives are used over and over, since making them is the slow part."""
-    lives = [list(machine(config, seed, 0, healthy=False)) for seed in range(10)]
-    every = ((topic_of(config, f"e{number}"), frame) for number in range(count) for frame in lives[number % 10])
-    return islice(every, count)
-
-
-def growth(args: argparse.Namespace, folder: Path) -> None:
-    print("| Command | Frames | CPU s | Peak MB |\n|---|--:|--:|--:|")
-    for count in (args.frames, 10 * args.frames):
-        path, recording, table = (folder / f"{count}{suffix}" for suffix in (".toml", ".jsonl", ".csv"))
-        path.write_text(EXAMPLE.read_text(encoding="utf-8").replace("/var/lib/wearwatch", f"state-{count}"))
-        config = load_config(path)
-        engine = config.named("engine")
-        with recording.open("wb") as file:
-            lines = ({"topic": topic, "payload": frame} for topic, frame in engine_frames(engine, count))
-            file.writelines(encode(line) + b"\n" for line in lines)
-        with closing(Store(config.agent.state_dir, 2**40, config.topics, [engine])) as store:
-            frames = ((topic, frame, None) for topic, frame in engine_frames(engine, count))
-            for number, _ in enumerate(run_messages(store.engine, frames)):
-                if number % 2000 == 0:
-                    store.commit()
-        for name, words in {
-            "history": ["history", "--out", table],
-            "replay, recording": ["replay", recording],
-            "replay, table": ["replay", table],
-            "replay, table, with a report": ["replay", table, "--report", folder / "report.html"],
-        }.items():
-            seconds, peak_mb = wearwatch(*words, "--config", path, "--monitor", "engine")
-            print(f"| {name} | {count:,} | {seconds:.1f} | {peak_mb:.0f} |", flush=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parts = parser.add_subparsers(required=True)
-    part = parts.add_parser("accuracy")
-    part.add_argument("data", type=Path)
-    part.add_argument("--subset", default="FD001")
-    part.add_argument("--updates", type=int, default=150)
-    part.add_argument("--seeds", type=int, default=1)
-    part.set_defaults(run=accuracy)
-    part = parts.add_parser("growth")
-    part.add_argument("--frames", type=int, default=20_000)
-    part.set_defaults(run=growth)
-    args = parser.parse_args()
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--subset", default="FD001")
+    parser.add_argument("--updates", type=int, default=150)
+    parser.add_argument("--seeds", type=int, default=1)
     with tempfile.TemporaryDirectory() as folder:
-        args.run(args, Path(folder))
+        accuracy(parser.parse_args(), Path(folder))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The `wearwatch` command. Only the chosen subcommand's module is imported."""
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -42,6 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     module_name, extra, summary = COMMANDS[name]
     if name != "train":
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and idle workers spin
+        gc.set_threshold(20_000, 20, 20)  # a batch makes thousands of objects that die with it
 
     from wearwatch.errors import WearwatchError
 

@@ -14,9 +14,19 @@ from tests.support.frames import ENGINE, START, config_of
 from tests.support.site import Agent
 from wearwatch.config import load_config
 from wearwatch.engine import Engine
+from wearwatch.messages import encode
 from wearwatch.offline import BATCH_FRAMES
 from wearwatch.store.store import Store
 from wearwatch.tools.simulator.fleet import machine
+
+_REPLAY = "replay --config wearwatch.toml --monitor engine"
+_COMMANDS = {
+    "`replay` of a recording": f"{_REPLAY} lives.jsonl",
+    "`replay` of a table": f"{_REPLAY} lives.csv",
+    "`replay` of a table, with `--report`": f"{_REPLAY} lives.csv --report report.html",
+    "`history`": "history --monitor engine",
+    "`train rul --quick`": "train rul lives.csv --out run --quick",
+}
 
 
 def backlog(chosen, scale):
@@ -50,14 +60,15 @@ def timed(folder, *words):
 
 
 def write_lives(site, engines):
-    """The same failed engines as a table and as the agent's history. Returns the number of rows."""
+    """The same failed engines as a table, a recording and the agent's history. Returns the number of rows."""
     config, rows = load_config(site.config), 0
     store = Store(config.agent.state_dir, 10**9, config.topics, config.monitor)
-    with (site.folder / "lives.csv").open("w", newline="") as file:
+    with (site.folder / "lives.csv").open("w", newline="") as file, (site.folder / "lives.jsonl").open("wb") as lines:
         table = csv.writer(file)
         for unit in range(engines):
             for frame in machine(LOADS["turbofan"].config, SEEDS[0] + unit, START, healthy=False):
                 table.writerows([["unit", *frame]] * (rows == 0) + [[unit, *frame.values()]])
+                lines.write(encode({"topic": LOADS["turbofan"].topic(unit), "payload": frame}) + b"\n")
                 store.engine.submit("engine", str(unit), frame, START)
                 rows += 1
             store.engine.flush()
@@ -70,18 +81,12 @@ def commands(chosen, scale):
     yield "", "Rows", "Seconds", "Peak memory, MB"
     with tempfile.TemporaryDirectory() as name:
         yield "`--help`", "", *timed(Path(name), "--help")
+        measured = {title: [] for title in _COMMANDS}
         for engines in (10, 100, 1000):
             site = Agent(name, "mqtt://127.0.0.1", ENGINE, name=str(engines))
             rows = write_lives(site, max(int(engines * scale), 6))
-            yield (
-                "`replay`",
-                rows,
-                *timed(site.folder, "replay", "--config", "wearwatch.toml", "--monitor", "engine", "lives.csv"),
-            )
-            yield "`history`", rows, *timed(site.folder, "history", "--monitor", "engine")
-            yield (
-                "`train rul --quick`",
-                rows,
-                *timed(site.folder, "train", "rul", "lives.csv", "--out", "run", "--quick"),
-            )
+            for title, line in _COMMANDS.items():
+                measured[title].append((rows, *timed(site.folder, *line.split())))
+        for title, sizes in measured.items():
+            yield from ((title, *size) for size in sizes)
         yield "`export`", "", *timed(site.folder, "export", "run", "--out", "own.bundle")

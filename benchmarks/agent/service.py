@@ -12,6 +12,7 @@ from benchmarks.agent.rig import cpu_s, new_rig, written
 from tests.support.brokers import wait_for
 from tests.support.site import Observer, memory_mb
 from wearwatch.messages import encode
+from wearwatch.store.ledger import frames_per_checkpoint
 
 THREE = [LOADS[name] for name in ("turbofan", "bearing", "temperature")]
 
@@ -116,9 +117,8 @@ def footprint(chosen, scale):
             rig.up()
             start_s = time.perf_counter() - began
             for load, messages in zip(THREE, streams, strict=True):
-                rig.drain(
-                    load, messages, int(assets * 45 * scale)
-                )  # just short of a checkpoint, for the longest replay
+                longest_recovery = frames_per_checkpoint(load.config.build().state.row_bytes) - 1
+                rig.drain(load, messages, int(assets * longest_recovery * scale))
             time.sleep(8)
             before = cpu_s(rig.process.pid)
             time.sleep(10)

@@ -72,7 +72,6 @@ class Service:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._signalled)
         gc.freeze()  # what was imported stays for good, and need not be searched for garbage
-        gc.set_threshold(20_000, 20, 20)  # a batch makes thousands of objects that die with it
         self._notifier.send("READY=1")
         log.info("started", monitors={fleet.name: len(fleet.assets) for fleet in self._engine.fleets})
         while not self._signals & {signal.SIGTERM, signal.SIGINT}:

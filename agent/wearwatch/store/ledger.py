@@ -27,6 +27,10 @@ _CHECKPOINT_BYTES = 2**20  # per commit: about 0.1 s on an SD card
 _UNSAVED_BYTES = 16 * 2**20  # kept in memory for history while the disk fails
 
 
+def frames_per_checkpoint(state_bytes: int) -> int:
+    return max(_LEAST_FRAMES, state_bytes // _STATE_BYTES_PER_FRAME)
+
+
 @dataclass(slots=True)
 class Tail:
     """A life's frames since its last checkpoint."""
@@ -53,7 +57,7 @@ class Ledger:
 
     @property
     def _enough(self) -> int:
-        return max(_LEAST_FRAMES, self.fleet.monitor.state.row_bytes // _STATE_BYTES_PER_FRAME)
+        return frames_per_checkpoint(self.fleet.monitor.state.row_bytes)
 
     @property
     def has_work(self) -> bool:

@@ -7,13 +7,11 @@ from wearwatch.engine.asset import Asset
 from wearwatch.engine.fleet import Fleet
 from wearwatch.engine.gate import RECENT_FRAMES, Gate
 from wearwatch.engine.records import HEAD, Layout
-from wearwatch.engine.warmup import restep
+from wearwatch.engine.warmup import SLICE_FRAMES, restep
 from wearwatch.store.checkpoints import restore_checkpoint
 from wearwatch.store.database import read_layouts
 from wearwatch.store.history import read_journal, read_lives, read_pieces
 from wearwatch.store.ledger import Ledger
-
-_BATCH_FRAMES = 2048
 
 
 def recover(db: sqlite3.Connection, gate: Gate) -> Ledger:
@@ -59,7 +57,7 @@ def recover(db: sqlite3.Connection, gate: Gate) -> Ledger:
         warm = warm and (layout is fleet.layout or not fresh)
         waiting += assets
         records += unsettled
-        if len(waiting) >= _BATCH_FRAMES:
+        if len(waiting) >= SLICE_FRAMES:
             step()
     step()
     names = {life.id: life.asset for life in lives}
