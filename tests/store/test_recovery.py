@@ -18,6 +18,7 @@ from tests.support.frames import (
 from wearwatch.cli import main
 from wearwatch.engine.actions import Action
 from wearwatch.errors import WearwatchError
+from wearwatch.store.ledger import frames_per_checkpoint
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -122,3 +123,17 @@ def test_a_lifes_origin_and_a_reading_that_awaits_silence_survive_a_crash(new_ga
     assert capsys.readouterr().out.splitlines()[-1].split(",")[3] == "120"
     gateway.store.engine.tick(START + 200)
     assert "temperature" in [alarm.alarm for alarm in gateway.store.engine.alarms]
+
+
+def test_a_fleet_that_reports_in_step_takes_turns_to_checkpoint(new_gateway):
+    gateway = new_gateway(GYRO)
+    ledger = gateway.store.ledgers["gyro"]
+    interval = frames_per_checkpoint(ledger.fleet.monitor.state.row_bytes)
+    streams = [steady(f"g{number}", 2 * interval) for number in range(interval)]
+    to_recover = []
+    for frames in zip(*streams, strict=True):
+        gateway.feed(list(frames), size=interval)
+        to_recover.append(sum(tail.frames for tail in ledger.tails.values()))
+    # One asset a round is checkpointed, so the work after a crash stays at half of what it could be.
+    assert max(to_recover) <= interval**2 / 2
+    assert len(set(to_recover[interval:])) == 1

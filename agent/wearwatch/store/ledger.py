@@ -38,6 +38,7 @@ class Tail:
     asset: Asset
     position: int
     """How many of the monitor's frames came before its first."""
+    due_frames: int
     runs: list[tuple[Layout, bytearray]] = field(default_factory=list)
     frames: int = 0
 
@@ -64,16 +65,23 @@ class Ledger:
         return bool(self.unwritten or self._urgent or self._due)
 
     def gather(self, layout: Layout, assets: list[Asset], records: list[bytes]) -> None:
-        tails, enough = self.tails, self._enough
+        tails = self.tails
         for asset, record in zip(assets, records, strict=True):
-            tail = tails.get(asset.life) or tails.setdefault(asset.life, Tail(asset, self.position))
+            tail = tails.get(asset.life) or self._begin_tail(asset)
             if tail.runs and tail.runs[-1][0] is layout:
                 tail.runs[-1][1].extend(record)
             else:
                 tail.runs.append((layout, bytearray(record)))
             tail.frames += 1
-            if tail.frames >= enough:
+            if tail.frames >= tail.due_frames:
                 self._due[asset.life] = None
+
+    def _begin_tail(self, asset: Asset) -> Tail:
+        # Lives take turns. A fleet that reports in step would else come due at once, and a crash just before that
+        # would have twice the frames to go through again.
+        turn = (self.stored.get(asset.life, 0) + asset.life) % self._enough
+        tail = self.tails[asset.life] = Tail(asset, self.position, self._enough - turn)
+        return tail
 
     def append(self, assets: list[Asset], records: list[bytes]) -> None:
         self.gather(self.fleet.layout, assets, records)
@@ -82,7 +90,8 @@ class Ledger:
 
     def hurry(self, asset: Asset) -> None:
         """Checkpoint the asset's present life in the next commit."""
-        self.tails.setdefault(asset.life, Tail(asset, self.position))
+        if asset.life not in self.tails:
+            self._begin_tail(asset)
         self._urgent.add(asset.life)
 
     def hurry_all(self) -> None:
