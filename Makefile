@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN = .venv/bin
-# Compiling all of torch takes a minute, so pip leaves each module to be compiled at its first use.
+# To install sooner, pip compiles nothing here, so each module's bytecode must be kept from its first use.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench soak

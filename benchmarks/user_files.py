@@ -38,7 +38,6 @@ METRIC = {  # C-MAPSS's columns in order, each under a new name, with the scale 
     "Demanded corrected speed": (0.01, 0),
     **{f"{turbine} bleed (kg/s)": POUNDS for turbine in ("HPT", "LPT")},
 }
-# The peak is read from inside, since a child's ru_maxrss starts at its parent's.
 
 
 def wearwatch(*words: object) -> None:
